@@ -1,0 +1,69 @@
+//! Finds `name.trim();` on a line of its own, which looks like a change and is none.
+
+use rhai::{AST, Expr, FnCallExpr, Position, ScriptFuncPayload, Stmt};
+
+use super::{SyntaxError, library};
+
+pub(super) fn check(ast: &AST) -> Result<(), SyntaxError> {
+    for function in ast.iter_fn_def() {
+        let ScriptFuncPayload::Statements(body) = &function.body;
+        block(body.statements(), true)?;
+    }
+    if let Some((call, position)) = ast.statements().last().and_then(last_call)
+        && library::CHANGES_IN_PLACE.contains(&call.name.as_str())
+    {
+        let message = format!(
+            "`{}` changes its list and gives no value; end with the list itself, or write `list + [value]`",
+            call.name
+        );
+        return Err(SyntaxError { message, line: position.line().unwrap_or(1) });
+    }
+    block(ast.statements(), true)
+}
+
+fn block(statements: &[Stmt], is_used: bool) -> Result<(), SyntaxError> {
+    statements
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, each)| statement(each, is_used && index + 1 == statements.len()))
+}
+
+fn statement(each: &Stmt, is_used: bool) -> Result<(), SyntaxError> {
+    if !is_used
+        && let Some((call, position)) = last_call(each)
+        && let Some(name) = call.name.strip_prefix(library::NEW_VALUE_PREFIX)
+    {
+        let message =
+            format!("`{name}` gives a new value, which is thrown away here; keep it, as in `x = x.{name}(…)`");
+        return Err(SyntaxError { message, line: position.line().unwrap_or(1) });
+    }
+    match each {
+        Stmt::If(flow, _) | Stmt::TryCatch(flow, _) => {
+            block(flow.body.statements(), is_used).and_then(|()| block(flow.branch.statements(), is_used))
+        }
+        Stmt::While(flow, _) | Stmt::Do(flow, ..) => block(flow.body.statements(), false),
+        Stmt::For(each, _) => block(each.2.body.statements(), false),
+        Stmt::Block(inner) => block(inner.statements(), is_used),
+        Stmt::Switch(switch, _) => {
+            switch.1.expressions.iter().try_for_each(|case| statement(&Stmt::Expr(Box::new(case.rhs.clone())), is_used))
+        }
+        Stmt::Expr(expr) if let Expr::Stmt(inner) = &**expr => block(inner.statements(), is_used),
+        _ => Ok(()),
+    }
+}
+
+/// The call that gives a statement its value.
+fn last_call(statement: &Stmt) -> Option<(&FnCallExpr, Position)> {
+    let mut expr = match statement {
+        Stmt::FnCall(call, position) => return Some((call, *position)),
+        Stmt::Expr(expr) => &**expr,
+        _ => return None,
+    };
+    loop {
+        match expr {
+            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => expr = &chain.rhs,
+            Expr::MethodCall(call, position) | Expr::FnCall(call, position) => return Some((call, *position)),
+            _ => return None,
+        }
+    }
+}
