@@ -26,15 +26,26 @@ fn value_to_json(value: &Value) -> Json {
     }
 }
 
-fn to_toml(json: &Json) -> Value {
+/// The parts that `old` has already keep their type and spelling, such as a date or `0xff`.
+fn to_toml(json: &Json, old: Option<&Value>) -> Value {
+    if let Some(mut kept) = old.filter(|old| value_to_json(old) == *json).cloned() {
+        kept.decor_mut().clear();
+        return kept;
+    }
     match json {
         // TOML has no null.
         Json::Null => "{{ null }}".into(),
         Json::Bool(flag) => (*flag).into(),
         Json::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Value::from),
         Json::String(text) => text.into(),
-        Json::Array(elements) => Value::Array(elements.iter().map(to_toml).collect()),
-        Json::Object(fields) => Value::InlineTable(fields.iter().map(|(key, value)| (key, to_toml(value))).collect()),
+        Json::Array(elements) => {
+            let old = |index| old?.as_array()?.get(index);
+            Value::Array(elements.iter().enumerate().map(|(index, element)| to_toml(element, old(index))).collect())
+        }
+        Json::Object(fields) => {
+            let old = |key| old?.as_inline_table()?.get(key);
+            Value::InlineTable(fields.iter().map(|(key, value)| (key, to_toml(value, old(key)))).collect())
+        }
     }
 }
 
@@ -51,12 +62,12 @@ pub(super) fn set(table: &mut dyn TableLike, key: &str, json: Option<&Json>) {
         }
         (Some(Item::Value(old)), _) => {
             let decor = old.decor().clone();
-            *old = to_toml(json);
+            *old = to_toml(json, Some(old));
             *old.decor_mut() = decor;
         }
         _ => {
             table.remove(key);
-            table.insert(key, to_toml(json).into());
+            table.insert(key, to_toml(json, None).into());
         }
     }
 }

@@ -1,0 +1,162 @@
+//! Draws one node: its card, its sockets, and what the last run and the checks say about it.
+
+use std::collections::HashMap;
+
+use egui::{Align2, Frame, Rect, Sense, Shadow, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, WidgetType, pos2, vec2};
+use egui_graph::node::{Node, NodeResponse};
+use egui_graph::{NodeInteraction, NodesCtx};
+use tadka_flow::{ERROR_PORT, NodeReport, NodeState, Problem, count};
+
+use super::diagram::{CARD_WIDTH, Card, SOCKET_OFFSET};
+use crate::draft::Draft;
+use crate::look::{Theme, Tone, font, icons, widgets};
+use crate::runner::Runner;
+
+const RADIUS: u8 = 10;
+/// Below this zoom, text cannot be read and is left out.
+const SMALLEST_WITH_TEXT: f32 = 0.3;
+
+/// What is known about each node, by id.
+pub struct Marks<'a> {
+    reports: HashMap<&'a str, &'a NodeReport>,
+    problems: HashMap<&'a str, usize>,
+    is_out_of_date: bool,
+}
+
+impl<'a> Marks<'a> {
+    pub fn new(runner: &'a Runner, draft: &Draft, problems: &'a [Problem]) -> Self {
+        let mut counts = HashMap::new();
+        problems
+            .iter()
+            .filter_map(|problem| problem.node.as_deref())
+            .for_each(|id| *counts.entry(id).or_default() += 1);
+        let reports = runner.nodes().iter().map(|report| (report.id.as_str(), report)).collect();
+        Self { reports, problems: counts, is_out_of_date: runner.is_out_of_date(draft) }
+    }
+
+    pub fn items_given(&self, card: &Card, port: usize) -> Option<usize> {
+        let (report, name) = (self.reports.get(card.id.as_str())?, &card.ports.get(port)?.name);
+        report.ports.iter().find(|port| port.name == *name).map(|port| port.count)
+    }
+
+    fn badge(&self, card: &Card) -> Option<(Tone, &'static str, String)> {
+        if let Some(&problems) = self.problems.get(card.id.as_str()) {
+            return Some((Tone::Error, Tone::Error.icon(), count(problems, "problem")));
+        }
+        let (state, text) = match self.reports.get(card.id.as_str()) {
+            _ if card.is_disabled => (NodeState::Disabled, NodeState::Disabled.to_string()),
+            Some(report) if self.is_out_of_date => (report.state, format!("{} · out of date", state_in_words(report))),
+            Some(report) => (report.state, state_in_words(report)),
+            None => return None,
+        };
+        let (tone, icon) = icons::of_state(state);
+        Some((if self.is_out_of_date { Tone::Info } else { tone }, icon, text))
+    }
+}
+
+fn state_in_words(report: &NodeReport) -> String {
+    let items = count(report.given(), "item");
+    match report.state {
+        NodeState::Running if report.received > 1 => format!("running · {} of {}", report.done, report.received),
+        NodeState::Done if report.writes > 0 => format!("{items} · {}", count(report.writes, "write")),
+        NodeState::Done => items,
+        NodeState::Held => format!("{items} · {} held", report.writes),
+        state if report.given() > 0 => format!("{state} · {items}"),
+        state => state.to_string(),
+    }
+}
+
+pub fn show(ui: &mut Ui, nodes: &mut NodesCtx, card: &Card, marks: &Marks, zoom: f32) -> NodeResponse<Option<()>> {
+    let node = Node::from_id(card.key)
+        .inputs(card.has_input.into())
+        .outputs(card.ports.len())
+        .max_width(CARD_WIDTH)
+        .socket_radius(7.0)
+        .socket_color(Theme::of(ui).family(card.family))
+        .animation_time(0.0);
+    let response = node.show_or_cull(nodes, ui, |node| {
+        let interaction = node.interaction();
+        node.framed_with(Frame::NONE, |ui, sockets| {
+            let (rect, face) = ui.allocate_exact_size(card.size(), Sense::hover());
+            face.widget_info(|| {
+                WidgetInfo::selected(WidgetType::Other, true, interaction.selected, format!("Node {}", card.id))
+            });
+            if card.has_input {
+                sockets.input_at(0, rect.top() + SOCKET_OFFSET);
+            }
+            (0..card.ports.len()).for_each(|port| sockets.output_at(port, rect.top() + card.port_offset(port)));
+            paint_frame(ui, rect, interaction, marks.problems.contains_key(card.id.as_str()));
+            if zoom < SMALLEST_WITH_TEXT {
+                ui.painter().rect_filled(rect, RADIUS, Theme::of(ui).family(card.family).gamma_multiply(0.4));
+            } else {
+                paint_badge(ui, rect, card, marks);
+                ui.multiply_opacity(if card.is_disabled { 0.5 } else { 1.0 });
+                paint_face(ui, rect, card, marks);
+            }
+        })
+    });
+    let name = |socket: &egui::Response, label: &dyn Fn() -> String| {
+        socket.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, label()));
+        socket.clone().on_hover_cursor(egui::CursorIcon::Crosshair);
+    };
+    response.sockets().inputs().for_each(|(_, socket)| name(socket, &|| format!("Input of {}", card.id)));
+    for ((_, socket), port) in response.sockets().outputs().zip(&card.ports) {
+        name(socket, &|| format!("Output {}", port.source));
+    }
+    response
+}
+
+fn paint_frame(ui: &Ui, rect: Rect, interaction: NodeInteraction, has_problems: bool) {
+    let theme = Theme::of(ui);
+    let outline = match interaction {
+        NodeInteraction { selected: true, .. } | NodeInteraction { in_selection_rect: true, .. } => {
+            Stroke::new(2.0, theme.accent)
+        }
+        _ if has_problems => Stroke::new(1.0, theme.error),
+        NodeInteraction { hovered: true, .. } => Stroke::new(1.0, theme.text_hint),
+        _ => Stroke::new(1.0, theme.outline),
+    };
+    ui.painter().add(Shadow { offset: [0, 3], blur: 12, spread: 0, color: theme.shadow }.as_shape(rect, RADIUS));
+    ui.painter().rect(rect, RADIUS, theme.card, outline, StrokeKind::Inside);
+}
+
+fn paint_face(ui: &Ui, rect: Rect, card: &Card, marks: &Marks) {
+    let (theme, painter) = (Theme::of(ui), ui.painter());
+    let line =
+        |left: f32, top: f32| Rect::from_min_size(rect.min + vec2(left, top), vec2(CARD_WIDTH - left - 12.0, 16.0));
+    widgets::paint_tile(
+        ui,
+        Rect::from_min_size(rect.min + vec2(12.0, 10.0), Vec2::splat(30.0)),
+        card.icon,
+        theme.family(card.family),
+    );
+    widgets::paint_line(painter, line(51.0, 9.0), &card.id, font::strong(13.5), theme.text);
+    widgets::paint_line(painter, line(51.0, 25.0), &card.type_name, font::body(11.5), theme.family(card.family));
+    widgets::paint_line(painter, line(12.0, 48.0), &card.summary, font::body(11.5), theme.text_weak);
+
+    let Some(offset) = card.ports_offset() else { return };
+    painter.hline(rect.x_range().shrink(2.0), rect.top() + offset, Stroke::new(1.0, theme.outline.gamma_multiply(0.6)));
+    for (index, port) in card.ports.iter().enumerate() {
+        let y = rect.top() + card.port_offset(index);
+        let colour = if port.name == ERROR_PORT { theme.error } else { theme.text };
+        painter.text(pos2(rect.right() - 12.0, y), Align2::RIGHT_CENTER, &port.name, font::code(11.5), colour);
+        if let Some(items) = marks.items_given(card, index) {
+            painter.text(
+                pos2(rect.left() + 12.0, y),
+                Align2::LEFT_CENTER,
+                count(items, "item"),
+                font::body(11.5),
+                theme.text_hint,
+            );
+        }
+    }
+}
+
+fn paint_badge(ui: &Ui, card_rect: Rect, card: &Card, marks: &Marks) {
+    let Some((tone, icon, text)) = marks.badge(card) else { return };
+    let rect = widgets::paint_badge(ui, tone, icon, &text, |size| {
+        Rect::from_min_size(card_rect.left_bottom() + vec2(0.0, 7.0), size)
+    });
+    let badge = ui.interact(rect, ui.id().with("badge"), Sense::hover());
+    badge.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, format!("{}: {text}", card.id)));
+}
