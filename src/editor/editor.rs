@@ -173,12 +173,13 @@ impl Editor {
 
         let selected = self.canvas.selected_node();
         let width = ui.available_width();
-        Panel::right("form").default_size(360.0).size_range(300.0..=(width * 0.5).max(300.0)).frame(panel).show(
-            ui,
-            |ui| {
+        Panel::right("form")
+            .default_size((width * 0.26).round().min(400.0))
+            .size_range(300.0..=(width * 0.5).max(300.0))
+            .frame(panel)
+            .show(ui, |ui| {
                 self.form.show(ui, &mut self.draft, catalogue, selected, &self.checker.problems);
-            },
-        );
+            });
 
         let subject = Subject { draft: &self.draft, runner: &self.runner, problems: &self.checker.problems, selected };
         if let Some(key) = self.results.show(ui, &subject, actions).and_then(|id| self.draft.key_of(&id)) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use egui::{Align2, Frame, Rect, Sense, Shadow, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, WidgetType, pos2, vec2};
+use egui::{Align2, Frame, Rect, Response, Sense, Shadow, Stroke, StrokeKind, Ui, Vec2, accesskit, pos2, vec2};
 use egui_graph::node::{Node, NodeResponse};
 use egui_graph::{NodeInteraction, NodesCtx};
 use tadka_flow::{ERROR_PORT, NodeReport, NodeState, Problem, count};
@@ -78,9 +78,7 @@ pub fn show(ui: &mut Ui, nodes: &mut NodesCtx, card: &Card, marks: &Marks, zoom:
         let interaction = node.interaction();
         node.framed_with(Frame::NONE, |ui, sockets| {
             let (rect, face) = ui.allocate_exact_size(card.size(), Sense::hover());
-            face.widget_info(|| {
-                WidgetInfo::selected(WidgetType::Other, true, interaction.selected, format!("Node {}", card.id))
-            });
+            name_in_scene(&face, || format!("Node {}", card.id));
             if card.has_input {
                 sockets.input_at(0, rect.top() + SOCKET_OFFSET);
             }
@@ -95,8 +93,8 @@ pub fn show(ui: &mut Ui, nodes: &mut NodesCtx, card: &Card, marks: &Marks, zoom:
             }
         })
     });
-    let name = |socket: &egui::Response, label: &dyn Fn() -> String| {
-        socket.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, label()));
+    let name = |socket: &Response, label: &dyn Fn() -> String| {
+        name_in_scene(socket, label);
         socket.clone().on_hover_cursor(egui::CursorIcon::Crosshair);
     };
     response.sockets().inputs().for_each(|(_, socket)| name(socket, &|| format!("Input of {}", card.id)));
@@ -104,6 +102,16 @@ pub fn show(ui: &mut Ui, nodes: &mut NodesCtx, card: &Card, marks: &Marks, zoom:
         name(socket, &|| format!("Output {}", port.source));
     }
     response
+}
+
+/// Labels a part of the graph. egui would give AccessKit its place in the graph, not on the screen.
+pub fn name_in_scene(part: &Response, label: impl FnOnce() -> String) {
+    let Rect { min, max } = part.ctx.layer_transform_to_global(part.layer_id).unwrap_or_default() * part.rect;
+    part.ctx.accesskit_node_builder(part.id, |node| {
+        node.set_role(accesskit::Role::GraphicsObject);
+        node.set_label(label());
+        node.set_bounds(accesskit::Rect::new(min.x.into(), min.y.into(), max.x.into(), max.y.into()));
+    });
 }
 
 fn paint_frame(ui: &Ui, rect: Rect, interaction: NodeInteraction, has_problems: bool) {
@@ -157,6 +165,6 @@ fn paint_badge(ui: &Ui, card_rect: Rect, card: &Card, marks: &Marks) {
     let rect = widgets::paint_badge(ui, tone, icon, &text, |size| {
         Rect::from_min_size(card_rect.left_bottom() + vec2(0.0, 7.0), size)
     });
-    let badge = ui.interact(rect, ui.id().with("badge"), Sense::hover());
-    badge.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, format!("{}: {text}", card.id)));
+    let badge = ui.interact(rect, egui::Id::new(("badge", card.key)), Sense::hover());
+    name_in_scene(&badge, || format!("{}: {text}", card.id));
 }

@@ -37,7 +37,8 @@ pub fn first_step(ui: &Ui, canvas: Rect, draft: &Draft, actions: &mut Vec<Action
             "Its problems are listed below. Mend them in a text editor, then reload. The file is left as it is.";
         (icon::FILE_X, theme.error, "This file is not valid TOML", advice, "Reload the file", Action::Reload)
     } else {
-        let advice = "Every flow begins with one, such as a schedule. Add steps after it, then try it with a dry run, which sends nothing.";
+        let advice =
+            "Pick what starts the flow, such as a schedule. Add steps after it, then try a dry run: it sends nothing.";
         (icon::LIGHTNING, theme.accent_text, "Start with a trigger", advice, "Add the first node", Action::AddNode)
     };
     Area::new(Id::new(title)).pivot(Align2::CENTER_CENTER).fixed_pos(canvas.center()).show(ui.ctx(), |ui| {

@@ -104,21 +104,13 @@ impl Canvas {
                 });
             if let Some(middle) = middle {
                 let handle = Rect::from_center_size(middle, Vec2::splat(8.0));
-                ui.interact(handle, response.id.with("name"), egui::Sense::hover()).widget_info(|| {
-                    egui::WidgetInfo::labeled(
-                        egui::WidgetType::Other,
-                        true,
-                        format!("Wire from {} to {}", wire.written, to.id),
-                    )
-                });
+                let handle = ui.interact(handle, response.id.with("name"), egui::Sense::hover());
+                card::name_in_scene(&handle, || format!("Wire from {} to {}", wire.written, to.id));
             }
             // A press anywhere deselects a wire, and one on the Delete button must not.
             if response.changed() && has_pointer {
-                if is_selected {
-                    self.selected_wires.insert(wire.clone())
-                } else {
-                    self.selected_wires.remove(wire)
-                };
+                self.selected_wires.remove(wire);
+                self.selected_wires.extend(is_selected.then(|| wire.clone()));
                 ui.ctx().request_repaint();
             }
             if response.clicked() && !ui.input(|input| input.modifiers.ctrl) {

@@ -36,10 +36,7 @@ impl SecretsDialog {
             egui::TextEdit::store_state(ctx, value_field, Default::default());
         }
         modal(ctx, "Your secrets", 480.0, |ui| {
-            widgets::help(
-                ui,
-                "A setting reads one as `{{ secrets.NAME }}`. Values stay out of flow files and results.",
-            );
+            widgets::help(ui, "Use one as `{{ secrets.NAME }}`. Its value stays out of flows and results.");
             ScrollArea::vertical().max_height(130.0).show(ui, |ui| self.list(ui));
             ui.separator();
             let mut is_entered = false;
@@ -50,7 +47,7 @@ impl SecretsDialog {
                 response
             };
             let name = ui.columns_const(|[left, right]| {
-                let name = field(left, "Name", widgets::field(&mut self.name, "CHAT"));
+                let name = field(left, "Name", widgets::field(&mut self.name, "e.g. API_TOKEN"));
                 field(right, "Value", widgets::field(&mut self.value, "").password(true).id(value_field));
                 name
             });

@@ -7,13 +7,13 @@ use super::sheet::Sheet;
 use crate::look::Theme;
 use crate::look::widgets::{self, Button, CONTROL_HEIGHT};
 
-pub const ROW_HEIGHT: f32 = 28.0;
 /// How much of an entry is shown before the user asks for all of it.
 const FIRST_BYTES: usize = 1_000_000;
 
 pub trait Entries {
     /// The share of the width that the list takes.
     const LIST_SHARE: f32;
+    const ROW_HEIGHT: f32 = 28.0;
 
     fn count(&self) -> usize;
     fn label(&self, index: usize) -> String;
@@ -54,14 +54,14 @@ impl Browser {
         clicked
     }
 
-    fn show_list(&self, ui: &mut Ui, list: Id, entries: &impl Entries) -> Option<usize> {
+    fn show_list<E: Entries>(&self, ui: &mut Ui, list: Id, entries: &E) -> Option<usize> {
         ui.spacing_mut().item_spacing.y = 0.0;
         entries.show_heading(ui);
         let mut clicked = None;
         let scroll = ScrollArea::vertical().id_salt(list).auto_shrink(false).min_scrolled_height(0.0);
-        scroll.show_rows(ui, ROW_HEIGHT, entries.count(), |ui, visible| {
+        scroll.show_rows(ui, E::ROW_HEIGHT, entries.count(), |ui, visible| {
             for index in visible {
-                let row = widgets::row(ui, ROW_HEIGHT, &entries.label(index), index == self.chosen);
+                let row = widgets::row(ui, E::ROW_HEIGHT, &entries.label(index), index == self.chosen);
                 entries.paint_row(ui, row.rect.shrink2(vec2(8.0, 0.0)), index);
                 clicked = clicked.or(row.clicked().then_some(index));
             }

@@ -4,7 +4,7 @@ use egui::{Rect, Sense, Stroke, Ui, vec2};
 use egui_phosphor::regular as icon;
 use tadka_flow::{Held, Remark, Report, Value};
 
-use super::browser::{Entries, ROW_HEIGHT};
+use super::browser::Entries;
 use super::sheet::{Ink, Sheet, preview};
 use crate::look::{Theme, Tone, font, widgets};
 
@@ -27,6 +27,7 @@ pub struct HeldWrites<'a>(pub &'a [Held]);
 
 impl Entries for HeldWrites<'_> {
     const LIST_SHARE: f32 = 0.38;
+    const ROW_HEIGHT: f32 = 46.0;
 
     fn count(&self) -> usize {
         self.0.len()
@@ -37,7 +38,17 @@ impl Entries for HeldWrites<'_> {
     }
 
     fn paint_row(&self, ui: &Ui, rect: Rect, index: usize) {
-        let Held { node, summary, .. } = &self.0[index];
+        let Held { node, summary, request, .. } = &self.0[index];
+        let (rect, below) = rect.shrink2(vec2(0.0, 5.0)).split_top_bottom_at_fraction(0.5);
+        // Writes from one node often differ only in their bodies.
+        let body = request.get("body").filter(|body| **body != Value::Null).map_or("no body".into(), preview);
+        widgets::paint_line(
+            ui.painter(),
+            below.with_min_x(below.left() + 22.0),
+            &body,
+            font::code(11.5),
+            Theme::of(ui).text_hint,
+        );
         let number = (index + 1).to_string();
         let number = ui.painter().text(
             rect.right_center(),
@@ -187,7 +198,7 @@ impl Entries for Items<'_> {
             return;
         }
         let theme = Theme::of(ui);
-        let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::hover());
+        let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), Self::ROW_HEIGHT), Sense::hover());
         for (column, name) in self.fields.iter().enumerate() {
             widgets::paint_line(
                 ui.painter(),

@@ -71,7 +71,7 @@ impl Results {
             true => Panel::bottom("results")
                 .resizable(true)
                 .default_size((room * 0.44).round())
-                .size_range(170.0..=(room - 120.0).max(170.0)),
+                .size_range(170.0..=(room - 280.0).max(170.0)),
             false => Panel::bottom("results bar").resizable(false).exact_size(BAR_HEIGHT),
         };
         let is_open = self.is_open;

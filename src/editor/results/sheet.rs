@@ -26,8 +26,15 @@ pub struct Sheet {
     /// The most bytes that it takes.
     limit: usize,
     pub is_cut: bool,
-    rows: Vec<(Range<usize>, Ink)>,
+    rows: Vec<Row>,
     columns: usize,
+}
+
+struct Row {
+    bytes: Range<usize>,
+    ink: Ink,
+    /// The rest of a wrapped field hangs under its start.
+    indent: u8,
 }
 
 /// Fails once it is full, which stops the serialiser from walking the rest of a vast value.
@@ -113,8 +120,13 @@ impl Sheet {
         }
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::both().id_salt(id).auto_shrink(false).show_rows(ui, ROW_HEIGHT, self.rows.len(), |ui, visible| {
-            for (range, ink) in &self.rows[visible] {
-                ui.add(Label::new(inked(&self.text[range.clone()], *ink, Theme::of(ui))).extend().selectable(true));
+            for Row { bytes, ink, indent } in &self.rows[visible] {
+                let mut job = inked(&self.text[bytes.clone()], *ink, Theme::of(ui));
+                job.sections
+                    .iter_mut()
+                    .take(1)
+                    .for_each(|first| first.leading_space = f32::from(*indent) * letter_width);
+                ui.add(Label::new(job).extend().selectable(true));
             }
         });
     }
@@ -125,14 +137,18 @@ impl Sheet {
         for (part, ink) in &self.parts {
             let mut start = part.start;
             for line in self.text[part.clone()].split('\n') {
-                let (mut rest, mut at, mut ink) = (line.trim_end_matches('\r'), start, *ink);
-                while let Some((most, _)) = rest.char_indices().nth(columns) {
+                let (mut rest, mut at, mut ink, mut indent) = (line.trim_end_matches('\r'), start, *ink, 0);
+                while let Some((most, _)) = rest.char_indices().nth(columns - usize::from(indent)) {
                     let end = rest[..most].rfind(' ').filter(|space| *space > most / 2).map_or(most, |space| space + 1);
-                    self.rows.push((at..at + end, ink));
+                    self.rows.push(Row { bytes: at..at + end, ink, indent });
+                    if ink == Ink::Fields {
+                        indent =
+                            (line.bytes().take_while(|byte| *byte == b' ').count() + 2).min(columns / 2).min(40) as u8;
+                    }
                     (rest, at) = (&rest[end..], at + end);
-                    ink = if ink == Ink::Fields { Ink::Plain } else { ink };
+                    ink = if ink == Ink::Heading { ink } else { Ink::Plain };
                 }
-                self.rows.push((at..at + rest.len(), ink));
+                self.rows.push(Row { bytes: at..at + rest.len(), ink, indent });
                 start += line.len() + 1;
             }
         }
@@ -142,7 +158,10 @@ impl Sheet {
 fn inked(row: &str, ink: Ink, theme: &Theme) -> LayoutJob {
     let mut job = LayoutJob::default();
     let mut add = |text: &str, font_id, color| {
-        job.append(text, 0.0, TextFormat { font_id, color, line_height: Some(ROW_HEIGHT), ..Default::default() });
+        // An empty first section would take the row's indent with it.
+        if !text.is_empty() || row.is_empty() {
+            job.append(text, 0.0, TextFormat { font_id, color, line_height: Some(ROW_HEIGHT), ..Default::default() });
+        }
     };
     let (name, rest) = match ink {
         Ink::Heading => {
