@@ -112,6 +112,11 @@ impl Draft {
         self.on_disk.as_ref().is_some_and(|saved| saved.text == self.now.text)
     }
 
+    /// Whether the draft was opened from this path or saved to it.
+    pub fn has_file_at(&self, path: &Path) -> bool {
+        self.on_disk.is_some() && self.path() == Some(path)
+    }
+
     pub fn has_unsaved_work(&self) -> bool {
         if self.on_disk.is_some() { !self.is_on_disk() } else { !self.is_blank() }
     }
@@ -162,7 +167,7 @@ impl Draft {
 
     /// The command that saves the draft at `path`, and the version to give `mark_saved` once it has.
     pub fn save_to(&self, path: PathBuf, overwrite: bool) -> (Save, Version) {
-        let is_same_file = self.path() == Some(&path);
+        let is_same_file = self.has_file_at(&path);
         let ids_now: HashMap<NodeId, &String> = self.now.keys.iter().map(|(id, key)| (*key, id)).collect();
         let renamed = self.on_disk.iter().flat_map(|saved| &saved.keys).filter_map(|(old, key)| {
             ids_now.get(key).filter(|new| **new != old).map(|&new| (old.clone(), new.clone()))

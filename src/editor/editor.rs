@@ -101,7 +101,7 @@ impl Editor {
                     self.results.open(Tab::Problems);
                 }
             }
-            Some(Outcome::StartedEmpty(why)) => self.tell(Tone::Info, format!("This is a new flow: {why}")),
+            Some(Outcome::StartedEmpty(why)) => self.tell(Tone::Info, format!("Starting with an empty flow ({why}).")),
             Some(Outcome::Refused(why)) => self.tell(Tone::Error, why),
             Some(Outcome::Quit) => {
                 self.is_quitting = true;

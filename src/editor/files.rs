@@ -155,7 +155,7 @@ impl Files {
             SaveAs,
             Overwrite,
         }
-        let (title, what_is_lost) = if draft.path() == Some(&path) {
+        let (title, what_is_lost) = if draft.has_file_at(&path) {
             ("The file has changed", "was changed outside this window. Overwriting it loses those changes")
         } else {
             ("That file exists", "is there already. Overwriting it loses what it holds")

@@ -16,6 +16,9 @@ const PORT_HEIGHT: f32 = 22.0;
 /// How far below a card's top its input is, and its output if it has just one.
 pub const SOCKET_OFFSET: f32 = 25.0;
 
+/// A wire is drawn in short steps, so one to a node at a wild position would never end.
+const FARTHEST: f32 = 500_000.0;
+
 #[derive(Default)]
 pub struct Diagram {
     pub revision: u64,
@@ -104,7 +107,7 @@ impl Card {
             has_input: node_type.is_none_or(|node_type| node_type.role != Role::Trigger) || !node.inputs.is_empty(),
             is_disabled: node.settings.get("disabled") == Some(&Json::Bool(true)),
             ports: ports_of(node, node_type),
-            position: node.position,
+            position: node.position.map(|position| position.map(|along| along.clamp(-FARTHEST, FARTHEST))),
         }
     }
 

@@ -232,7 +232,12 @@ pub fn prose(text: &str, size: f32, colour: Color32) -> LayoutJob {
     for (index, part) in tadka_flow::shorten(text, 2000).split('`').enumerate() {
         let font_id = if index % 2 == 0 { font::body(size) } else { font::code(size - 0.5) };
         let line_height = Some((size * 1.4).round());
-        job.append(part, 0.0, egui::TextFormat { font_id, color: colour, line_height, ..Default::default() });
+        let background = colour.gamma_multiply(if index % 2 == 0 { 0.0 } else { 0.12 });
+        job.append(
+            part,
+            0.0,
+            egui::TextFormat { font_id, color: colour, line_height, background, ..Default::default() },
+        );
     }
     job
 }

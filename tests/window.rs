@@ -1,0 +1,411 @@
+//! The window, driven by input events alone against a real host.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use egui::accesskit::Role;
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::{NodeT, Queryable};
+use serde_json::json;
+use tadka_editor::Editor;
+
+use crate::support::{Answer, Project, Server, chain, rss};
+
+const CHAIN: &str = r#"# Kept as it is.
+version = 1
+
+[nodes.start]
+type   = "manual"   # odd spacing
+
+[nodes.first]
+type = "set"
+input = "start"
+fields = { a = 'one', when = 2026-01-02, mask = 0xff, deep = { list = [1, true, "x"] } }
+
+[nodes.second]
+type = "filter"
+input = "first"
+condition = 'nodes.first.a == "one"'
+"#;
+
+struct Window {
+    harness: Harness<'static, Editor>,
+    project: Project,
+}
+
+impl Window {
+    fn open(project: Project, flow: Option<PathBuf>) -> Self {
+        let client = tadka_host::start(&project.home()).expect("a host");
+        let harness = Harness::builder()
+            .with_size([1440.0, 1600.0])
+            .with_step_dt(0.05)
+            .build_eframe(|creation| Editor::new(&creation.egui_ctx, client, flow));
+        let mut window = Self { harness, project };
+        window.see("Add node");
+        window
+    }
+
+    /// Opens `flow.toml` with this text.
+    fn with(text: &str) -> Self {
+        let project = Project::new();
+        project.write("flow.toml", text);
+        let path = project.path("flow.toml");
+        Self::open(project, Some(path))
+    }
+
+    fn until(&mut self, what: &str, is_so: impl Fn(&Self) -> bool) {
+        let deadline = Instant::now() + Duration::from_secs(30);
+        while !is_so(self) {
+            assert!(Instant::now() < deadline, "waited in vain for {what}; the window shows:\n{}", self.text());
+            std::thread::sleep(Duration::from_millis(5));
+            self.harness.step();
+        }
+        self.settle();
+    }
+
+    /// A dialog takes a frame to find its size and another to take the focus.
+    fn settle(&mut self) {
+        self.harness.run_steps(4);
+    }
+
+    /// Every label in the window, one a line.
+    fn text(&self) -> String {
+        let nodes = self.harness.root().children_recursive().map(|node| node.accesskit_node());
+        let shown = nodes.filter(|node| node.role() != Role::TextRun);
+        shown.filter_map(|node| node.label().or_else(|| node.value())).collect::<Vec<_>>().join("\n")
+    }
+
+    fn shows(&self, text: &str) -> bool {
+        self.text().contains(text)
+    }
+
+    fn see(&mut self, text: &str) {
+        self.until(text, |window| window.shows(text));
+    }
+
+    /// Of the controls with this label, the last: a dialog comes after what it covers.
+    fn find(&self, label: &str) -> Option<Pos2> {
+        let controls =
+            self.harness.query_all_by_label(label).filter(|node| node.accesskit_node().role() != Role::Label);
+        controls.last().map(|control| control.rect().center())
+    }
+
+    fn centre_of(&mut self, label: &str) -> Pos2 {
+        self.until(label, |window| window.find(label).is_some());
+        self.find(label).expect("just seen")
+    }
+
+    fn button(&mut self, pos: Pos2, pressed: bool) {
+        self.harness.hover_at(pos);
+        self.harness.event(Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        });
+        self.harness.step();
+    }
+
+    fn click_at(&mut self, pos: Pos2) {
+        self.button(pos, true);
+        self.button(pos, false);
+        self.settle();
+    }
+
+    fn click(&mut self, label: &str) {
+        let pos = self.centre_of(label);
+        self.click_at(pos);
+    }
+
+    fn drag(&mut self, from: Pos2, to: Pos2) {
+        self.button(from, true);
+        self.harness.hover_at(from.lerp(to, 0.5));
+        self.harness.hover_at(to);
+        self.button(to, false);
+        self.settle();
+    }
+
+    fn wire(&mut self, from: &str, to: &str) {
+        // A socket is the half disc outside its card.
+        let from = self.centre_of(&format!("Output {from}")) + vec2(4.0, 0.0);
+        let to = self.centre_of(&format!("Input of {to}")) - vec2(4.0, 0.0);
+        self.drag(from, to);
+    }
+
+    fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    fn key(&mut self, key: Key) {
+        self.press(Modifiers::NONE, key);
+    }
+
+    fn type_text(&mut self, text: &str) {
+        self.harness.event(Event::Text(text.into()));
+        self.settle();
+    }
+
+    fn fill(&mut self, label: &str, text: &str) {
+        self.click(label);
+        self.press(Modifiers::COMMAND, Key::A);
+        if text.is_empty() { self.key(Key::Backspace) } else { self.type_text(text) }
+    }
+
+    fn add(&mut self, type_name: &str, id: &str) {
+        self.press(Modifiers::COMMAND, Key::K);
+        self.type_text(type_name);
+        self.key(Key::Enter);
+        self.fill("Node id", id);
+    }
+
+    fn deselect(&mut self) {
+        self.click_at(Pos2::new(600.0, 130.0));
+    }
+
+    /// Saves, and gives the text of `flow.toml`.
+    fn save(&mut self) -> String {
+        self.press(Modifiers::COMMAND, Key::S);
+        self.until("the save", |window| !window.shows("Unsaved"));
+        self.project.read("flow.toml")
+    }
+}
+
+/// A feed, and a condition that three of its entries meet and the others do not.
+fn feed_and_condition() -> (Vec<u8>, &'static str) {
+    let published = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/feeds/rss090-news-site.xml");
+    std::fs::read(&published).map(|feed| (feed, r#"item.title.contains("2018")"#)).unwrap_or_else(|_| {
+        eprintln!("{} is not there, so this test uses a feed of its own", published.display());
+        (
+            rss(&["Announcing one", "A survey", "Announcing two", "Announcing three"]).into_bytes(),
+            r#"item.title.contains("Announcing")"#,
+        )
+    })
+}
+
+#[test]
+fn a_flow_drawn_from_nothing_sends_exactly_what_its_dry_run_held() {
+    let (feed, condition) = feed_and_condition();
+    let (feeds, sink) = (Server::giving(feed), Server::sink());
+    let mut window = Window::open(Project::new(), None);
+    window.see("Start with a trigger");
+
+    window.add("schedule", "morning");
+    window.fill("cron", "0 9 * * 1-5");
+    window.fill("timezone", "Europe/Berlin");
+    window.add("feed", "news");
+    window.fill("url value 1", &feeds.url("/feed.xml"));
+    window.click("only_new");
+    window.add("if", "release");
+    window.fill("condition", condition);
+    window.deselect();
+    window.add("http", "post");
+    window.see("nothing is wired into post");
+    window.wire("release.true", "post");
+    window.click("method");
+    window.click("POST");
+    window.fill("url", &sink.url("/api/post"));
+    window.fill("headers name 1", "Authorization");
+    window.fill("headers value 1", "Bearer {{ secrets.CHAT }}");
+    window.fill("json name 1", "text");
+    window.fill("json value 1", "{{ item.title }} {{ item.link }}");
+
+    window.click("Secrets");
+    window.fill("Secret name", "CHAT");
+    window.fill("Secret value", "open-sesame");
+    window.click("Set secret");
+    window.see("Remove CHAT");
+    window.click("Close");
+
+    window.click("Dry run");
+    window.see("Dry run ok");
+    window.see("post: 3 items · 3 held");
+    let held = [1, 2, 3].map(|number| {
+        window.click(&format!("Held write {number}: POST {}", sink.url("/api/post")));
+        window.see("Authorization: Bearer ");
+        assert!(!window.shows("open-sesame"));
+        let shown = window.text();
+        let (_, body) = shown.split_once("\nBODY\n").expect("a body");
+        let rows: String = body.lines().take_while(|row| *row != "Copy").collect();
+        serde_json::from_str::<serde_json::Value>(&rows).expect("the body as JSON")
+    });
+    assert_ne!(held[0], held[1]);
+    assert_eq!(sink.requests().len(), 0);
+
+    window.click("Run");
+    window.fill("Path", &window.project.path("flow").display().to_string());
+    window.key(Key::Enter);
+    window.see("post: 3 items · 3 writes");
+    let sent: Vec<_> = sink
+        .requests()
+        .iter()
+        .map(|request| json!([request.method, request.header("authorization"), request.json()]))
+        .collect();
+    assert_eq!(sent, held.map(|body| json!(["POST", "Bearer open-sesame", body])));
+
+    let saved = window.project.read("flow.toml");
+    for line in
+        ["only_new = true", r#"input = "release.true""#, r#"json = { text = "{{ item.title }} {{ item.link }}" }"#]
+    {
+        assert!(saved.lines().any(|saved| saved == line), "no {line} in\n{saved}");
+    }
+}
+
+#[test]
+fn looking_at_every_node_and_saving_changes_no_byte() {
+    let text = format!("\u{feff}{CHAIN}\n[nodes.odd]\ntype = 'from_the_future'\ninput = 'second'\nsize = 1e3")
+        .replace('\n', "\r\n");
+    let mut window = Window::with(&text);
+    for id in ["start", "first", "second", "odd"] {
+        window.click(&format!("Node {id}"));
+    }
+    window.see("there is no node type from_the_future");
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
+    window.type_text("copy");
+    window.key(Key::Enter);
+    window.see("copy.toml");
+    assert_eq!(window.project.read("copy.toml"), text);
+}
+
+#[test]
+fn nodes_move_and_are_deleted_and_undo_gives_back_the_bytes() {
+    let mut window = Window::with(CHAIN);
+    let before = window.centre_of("Node second");
+    window.drag(before, before + vec2(40.0, 200.0));
+    assert_eq!(window.centre_of("Node second"), before + vec2(40.0, 200.0));
+    let positions = |text: &str| -> Vec<_> {
+        tadka_flow::Document::parse(text)
+            .expect("TOML")
+            .nodes()
+            .iter()
+            .map(|node| node.position.expect("a position")[1])
+            .collect()
+    };
+    let heights = positions(&window.save());
+    assert_eq!(heights, [heights[0], heights[0], heights[0] + 200.0]);
+
+    window.click("Wire from start to first");
+    window.key(Key::Delete);
+    window.click("Node second");
+    window.key(Key::Delete);
+    let saved = window.save();
+    assert!(saved.contains("[nodes.first]") && !saved.contains("input") && !saved.contains("second"), "{saved}");
+
+    (0..3).for_each(|_| window.press(Modifiers::COMMAND, Key::Z));
+    assert_eq!(window.save(), CHAIN);
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    assert_eq!(positions(&window.save()), heights);
+}
+
+#[test]
+fn a_wire_that_would_make_a_cycle_is_refused_with_the_reason() {
+    let mut window = Window::with(CHAIN);
+    window.wire("second", "first");
+    window.see("that wire would make a cycle: first → second → first");
+    assert!(!window.shows("Unsaved"));
+}
+
+#[test]
+fn backspace_in_a_field_deletes_no_node_and_an_emptied_setting_is_removed() {
+    let mut window = Window::with(CHAIN);
+    window.click("Node second");
+    window.fill("condition", "");
+    window.key(Key::Backspace);
+    window.key(Key::Delete);
+    window.see("second needs condition");
+    assert_eq!(window.save(), CHAIN.replace("condition = 'nodes.first.a == \"one\"'\n", ""));
+}
+
+#[test]
+fn editing_one_field_leaves_the_others_as_they_were_written() {
+    let mut window = Window::with(CHAIN);
+    window.click("Node first");
+    window.fill("fields value 1", "12");
+    assert_eq!(window.save(), CHAIN.replace("'one'", r#""12""#));
+    window.click("fields value 1 is JSON");
+    assert_eq!(window.save(), CHAIN.replace("'one'", "12"));
+}
+
+#[test]
+fn stored_state_follows_a_renamed_node() {
+    let feeds = Server::giving(rss(&["One", "Two"]));
+    let url = feeds.url("/feed.xml");
+    let mut window =
+        Window::with(&format!("version = 1\n[nodes.news]\ntype = 'feed'\nurl = '{url}'\nonly_new = true\n"));
+    window.click("Run");
+    window.see("news: 2 items");
+    window.click("Node news");
+    window.fill("Node id", "blog");
+    window.see("Out of date");
+    window.click("Run");
+    window.see("blog: 0 items");
+}
+
+#[test]
+fn the_window_takes_input_during_a_slow_run_and_can_stop_it() {
+    let mut window = Window::with(&chain(&[("nap", "wait", "duration = '10 min'")]));
+    window.click("Run");
+    window.see("nap: running");
+    window.add("set", "later");
+    window.see("Node later");
+    assert!(window.shows("Run going on"));
+    window.click("Stop");
+    window.until("the run's end", |window| window.shows("Out of date") && !window.shows("Run stopping"));
+}
+
+#[test]
+fn an_uncertain_write_is_sent_again_only_when_the_user_says_so() {
+    let sink = Server::new(|request| if request.number == 0 { Answer::never() } else { Answer::status(200) });
+    let mut window = Window::with(&chain(&[("post", "http", &format!("{}\ntimeout = '1s'", sink.post()))]));
+    window.click("Run");
+    window.see("Run uncertain");
+    assert_eq!(sink.requests().len(), 1);
+    window.click("Resend");
+    window.see("Run ok");
+    assert_eq!(sink.requests().len(), 2);
+}
+
+#[test]
+fn unsaved_work_and_changes_made_elsewhere_are_not_lost_unasked() {
+    let mut window = Window::with(CHAIN);
+    window.fill("Flow name", "Mine");
+    window.press(Modifiers::COMMAND, Key::N);
+    window.click("Cancel");
+    assert!(window.shows("Node first"));
+
+    let theirs = format!("{CHAIN}# theirs\n");
+    window.project.write("flow.toml", &theirs);
+    window.press(Modifiers::COMMAND, Key::N);
+    window.click("Save");
+    window.see("The file has changed");
+    assert_eq!(window.project.read("flow.toml"), theirs);
+    window.click("Overwrite");
+    window.see("Start with a trigger");
+    assert_eq!(window.project.read("flow.toml"), CHAIN.replace("version = 1\n", "version = 1\nname = \"Mine\"\n"));
+}
+
+#[test]
+fn a_file_that_is_not_toml_shows_its_problems_and_takes_no_edit() {
+    let mut window = Window::with("version = 1\n[nodes.start\n");
+    window.see("flow.toml:2");
+    window.press(Modifiers::COMMAND, Key::K);
+    assert!(window.shows("This file is not valid TOML") && !window.shows("Search nodes"));
+    window.project.write("flow.toml", CHAIN);
+    window.click("Reload the file");
+    window.see("Node second");
+}
+
+#[test]
+fn only_the_items_in_view_are_laid_out_and_an_idle_window_rests() {
+    let mut window = Window::with(&chain(&[("many", "split", "list = '{{ item.numbers }}'")]));
+    window.click("Input");
+    window.type_text(&json!({ "numbers": vec![7; 3000] }).to_string());
+    window.click("Use this input");
+    window.click("Dry run");
+    window.see("many: 3000 items");
+    window.click("Node many");
+    assert!((5..60).contains(&window.harness.query_all_by_label_contains("Item ").count()));
+    window.harness.remove_cursor();
+    window.until("rest", |window| !window.harness.ctx.has_requested_repaint());
+}
