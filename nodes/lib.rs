@@ -1,1 +1,69 @@
-//! x
+//! Every built-in node, in a folder per family. None touches the world but through the gate; `clippy.toml` sees to that.
+
+mod data {
+    pub mod aggregate;
+    pub mod script;
+    pub mod set;
+    pub mod sort;
+    pub mod split;
+}
+mod files {
+    mod csv_rows;
+    mod format;
+    pub mod read_file;
+    pub mod write_file;
+}
+mod logic {
+    pub mod branch;
+    pub mod filter;
+    pub mod sub_flow;
+    pub mod wait;
+}
+mod system {
+    pub mod command;
+}
+mod triggers {
+    mod crontab;
+    pub mod manual;
+    pub mod schedule;
+}
+mod web {
+    pub mod feed;
+    pub mod http;
+}
+
+use indexmap::IndexMap;
+use tadka_engine::{Context, Registry, Result};
+use tadka_flow::Template;
+
+pub fn built_in() -> Registry {
+    Registry::default()
+        .with::<triggers::manual::Manual>()
+        .with::<triggers::schedule::Schedule>()
+        .with::<web::feed::Feed>()
+        .with::<web::http::Http>()
+        .with::<logic::branch::If>()
+        .with::<logic::filter::Filter>()
+        .with::<logic::wait::Wait>()
+        .with::<logic::sub_flow::SubFlow>()
+        .with::<data::set::Set>()
+        .with::<data::split::Split>()
+        .with::<data::sort::Sort>()
+        .with::<data::aggregate::Aggregate>()
+        .with::<data::script::Script>()
+        .with::<files::read_file::ReadFile>()
+        .with::<files::write_file::WriteFile>()
+        .with::<system::command::Command>()
+}
+
+/// Names with a text each, such as headers.
+type NamedTexts = IndexMap<String, Template>;
+
+fn fill_each(table: &NamedTexts, cx: &Context) -> Result<Vec<(String, String)>> {
+    table.iter().map(|(name, value)| Ok((name.clone(), value.text(cx)?))).collect()
+}
+
+/// The default of a setting that is on unless it is switched off.
+fn on() -> bool {
+    true
+}

@@ -27,6 +27,8 @@ pub enum Command {
     Cancel { run: String },
     /// Answered by `Done`.
     SetSecret { name: String, value: String, hosts: Vec<String> },
+    /// Lets a secret go to these hosts and no others. Answered by `Done`.
+    BindSecret { name: String, hosts: Vec<String> },
     /// Answered by `Done`.
     RemoveSecret { name: String },
     /// Answered by `Secrets`.

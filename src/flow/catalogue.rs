@@ -104,6 +104,20 @@ macro_rules! schema_of_kind {
 }
 pub(crate) use schema_of_kind;
 
+/// A setting that takes one value or a list of them. `check` has made it a list by the time that it is read.
+#[derive(Debug, Deserialize)]
+pub struct OneOrMore<T>(pub Vec<T>);
+
+impl<T: JsonSchema> JsonSchema for OneOrMore<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("OneOrMore{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        Kind::OneOrMore(Box::new(Kind::of(T::json_schema(generator).as_value()))).schema()
+    }
+}
+
 const KIND_KEYWORD: &str = "x-kind";
 
 impl Catalogue {

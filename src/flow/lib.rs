@@ -12,16 +12,16 @@ mod template;
 mod value;
 mod words;
 
-pub use catalogue::{Catalogue, Family, Kind, NodeType, Role, Setting};
+pub use catalogue::{Catalogue, Family, Kind, NodeType, OneOrMore, Role, Setting};
 pub use check::{Flow, Node, Wire, check};
 pub use common::{Common, Duration, OnError, Rate};
 pub use document::{Document, EditError, NodeEntry, Source};
 pub use expr::{Code, Context, EvalError, Expression, Limits, Metered, Scope, SortKeys, Uses};
 pub use problem::Problem;
 pub use report::*;
-pub use template::{Escape, FilePath, FilledPath, FilledUrl, JsonTemplate, Template, Url, inert_cell};
+pub use template::{Escape, Fields, FilePath, FilledPath, FilledUrl, JsonTemplate, Template, Url, inert_cell};
 pub use value::{Keys, List, Object, Text, Value};
-pub use words::{count, did_you_mean, nearest, shorten, size};
+pub use words::{count, did_you_mean, nearest, shorten, size, with_edits};
 
 /// The version of the flow file format that this build reads and writes.
 pub const FORMAT_VERSION: i64 = 1;

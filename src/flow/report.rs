@@ -120,3 +120,21 @@ impl NodeReport {
         self.ports.iter().map(|port| port.count).sum()
     }
 }
+
+impl Report {
+    /// Of a run that never started.
+    pub fn empty(status: Status, is_dry: bool) -> Self {
+        Self {
+            id: String::new(),
+            status,
+            is_dry,
+            seconds: 0.0,
+            nodes: Vec::new(),
+            reads: Vec::new(),
+            held: Vec::new(),
+            blocked: Vec::new(),
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
+}

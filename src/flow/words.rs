@@ -1,4 +1,4 @@
-//! Small pieces of the sentences that Tadka says.
+//! Small jobs on text, most of them pieces of the sentences that Tadka says.
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -57,4 +57,17 @@ pub fn shorten(text: &str, most: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// The text with each span replaced. Spans come in order; one that overlaps an earlier one is passed over.
+pub fn with_edits(text: &str, edits: impl IntoIterator<Item = (std::ops::Range<usize>, String)>) -> String {
+    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    for (span, replacement) in edits {
+        if let Some(between) = text.get(copied..span.start).filter(|_| text.is_char_boundary(span.end)) {
+            edited += between;
+            edited += &replacement;
+            copied = span.end;
+        }
+    }
+    edited + &text[copied..]
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rhai::Token;
 
 use super::{SyntaxError, Uses, interpreter, library};
-use crate::{Text, nearest};
+use crate::{Text, nearest, with_edits};
 
 pub(super) struct Lowered {
     pub source: String,
@@ -105,7 +105,7 @@ pub(super) fn lower(source: &str) -> Result<Lowered, SyntaxError> {
             }
         }
     }
-    Ok(Lowered { source: apply(source, edits), uses, literals })
+    Ok(Lowered { source: with_edits(source, edits), uses, literals })
 }
 
 /// The source with `nodes.old` changed to name `new`.
@@ -116,7 +116,7 @@ pub(crate) fn rename_node(source: &str, old: &str, new: &str) -> String {
         .filter(|&index| word(&lexemes[index].token) == Some("nodes") && !follows_dot(index))
         .filter_map(|index| member_after(&lexemes, index).filter(|(member, _)| *member == old))
         .map(|(_, start)| (start..start + old.len(), new.to_owned()));
-    apply(source, edits.collect())
+    with_edits(source, edits)
 }
 
 fn add_key(literals: &mut [Vec<Text>], braces: &[Option<usize>], key: &str) {
@@ -198,18 +198,4 @@ fn lex(source: &str) -> Vec<Lexeme> {
         lexemes.push(Lexeme { token, start, line, interpolates });
     }
     lexemes
-}
-
-fn apply(source: &str, edits: Vec<(Range<usize>, String)>) -> String {
-    let mut result = String::with_capacity(source.len());
-    let mut copied = 0;
-    for (span, replacement) in edits {
-        let Some(between) = source.get(copied..span.start).filter(|_| source.is_char_boundary(span.end)) else {
-            continue;
-        };
-        result += between;
-        result += &replacement;
-        copied = span.end;
-    }
-    result + &source[copied..]
 }

@@ -18,7 +18,19 @@ enum Shape {
     Object(Keys, Vec<Shape>),
 }
 
-schema_of_kind!(JsonTemplate => Kind::Json);
+/// Named values to give an item.
+#[derive(Debug, Deserialize)]
+pub struct Fields(JsonTemplate);
+
+schema_of_kind!(JsonTemplate => Kind::Json, Fields => Kind::Table(Box::new(Kind::Json)));
+
+impl Fields {
+    pub fn fill(&self, scope: &Scope) -> Result<Object, EvalError> {
+        let fields = self.0.value(scope)?;
+        fields.check_limits()?;
+        if let Value::Object(fields) = fields { Ok(fields) } else { Err("`fields` is not a table".to_owned().into()) }
+    }
+}
 
 impl JsonTemplate {
     /// The value for an item to carry: a text with an unknown part is unknown as a whole.

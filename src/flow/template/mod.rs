@@ -8,7 +8,7 @@ mod url;
 use serde::Deserialize;
 
 pub use escape::{Escape, inert_cell};
-pub use json::JsonTemplate;
+pub use json::{Fields, JsonTemplate};
 pub use path::{FilePath, FilledPath};
 pub use url::{FilledUrl, Url};
 
@@ -96,6 +96,16 @@ impl Template {
 
     pub fn text(&self, scope: &Scope) -> Result<String, EvalError> {
         self.escaped_text(scope, Escape::None)
+    }
+
+    /// The values of one name in a query or form: an element each where the setting is exactly a list.
+    pub fn parameter_values(&self, scope: &Scope) -> Result<Vec<Value>, EvalError> {
+        let pieces = self.pieces(scope)?;
+        Ok(match &pieces[..] {
+            [Piece::Value(Value::List(list), _)] => list.to_vec(),
+            [Piece::Value(value, _)] => vec![value.clone()],
+            _ => vec![join(&pieces, Escape::None).into()],
+        })
     }
 
     /// A setting that is exactly one `{{ }}` is the whole document, so nothing in it is escaped.

@@ -96,13 +96,12 @@ impl FilledUrl {
             .is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https"))
     }
 
-    pub fn add_query(&mut self, name: &str, value: &Value) {
-        let fragment = self.text.find('#').map(|at| self.text.split_off(at)).unwrap_or_default();
-        self.text.push(if self.text.contains('?') { '&' } else { '?' });
-        self.text.extend(utf8_percent_encode(name, RESERVED));
-        self.text.push('=');
-        super::Escape::Form.append(value, &mut self.text);
-        self.text += &fragment;
+    /// `pairs` is encoded already.
+    pub fn add_query(&mut self, pairs: &str) {
+        if !pairs.is_empty() {
+            let end = self.text.find('#').unwrap_or(self.text.len());
+            self.text.insert_str(end, &format!("{}{pairs}", if self.text[..end].contains('?') { '&' } else { '?' }));
+        }
     }
 }
 

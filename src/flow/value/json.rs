@@ -10,6 +10,17 @@ impl Value {
         serde_json::from_str(text)
     }
 
+    /// The elements of one list, or else the values that stand one after another, as in JSON Lines.
+    pub fn items_from_json(text: &str) -> Result<Vec<Self>, String> {
+        let values: Result<Vec<Self>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
+        let values = values.map_err(|error| format!("this is not valid JSON: {error}"))?;
+        match &values[..] {
+            [] => Err("it is empty, which is not valid JSON".into()),
+            [Self::List(list)] => Ok(list.to_vec()),
+            _ => Ok(values),
+        }
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("every value has a JSON form")
     }

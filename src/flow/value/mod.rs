@@ -99,6 +99,10 @@ impl Value {
         }
     }
 
+    pub fn require_known(&self) -> Result<(), crate::EvalError> {
+        self.first_unknown().map_or(Ok(()), |origin| Err(crate::EvalError::Unknown(origin.clone())))
+    }
+
     /// A copy with every text and key passed through `change`, which gives `None` to keep one.
     pub fn map_text(&self, change: &impl Fn(&str) -> Option<String>) -> Self {
         let changed = |text: &Text| change(text).map_or_else(|| text.clone(), Text::from);

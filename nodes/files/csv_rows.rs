@@ -1,0 +1,200 @@
+//! Rows from a CSV file as people really save it: any separator, a title above the header, empty rows.
+
+use std::collections::HashSet;
+use std::io::{Cursor, Read};
+
+use csv::{ByteRecord, StringRecord};
+use tadka_flow::{Keys, Object, Text, Value, shorten};
+
+const SAMPLE_BYTES: u64 = 256_000;
+const SAMPLE_ROWS: usize = 200;
+
+/// How a file is laid out, judged from its start.
+pub struct Layout {
+    pub separator: u8,
+    /// The rows above the header that are not empty, such as a title.
+    pub titles: Vec<String>,
+    /// As written, but for the space around each name. Empty if the file is.
+    pub header: Vec<String>,
+    /// The header has a space after each separator, so the cells will too.
+    is_padded: bool,
+}
+
+fn reader<R: Read>(source: R, separator: u8) -> csv::Reader<R> {
+    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
+}
+
+/// How many cells a row has, up to its last that is not blank.
+fn extent(row: &ByteRecord) -> usize {
+    row.len() - row.iter().rev().take_while(|cell| cell.trim_ascii().is_empty()).count()
+}
+
+fn sample_rows(start: &[u8], separator: u8) -> Vec<ByteRecord> {
+    reader(start, separator).into_byte_records().flatten().filter(|row| extent(row) > 0).take(SAMPLE_ROWS).collect()
+}
+
+/// The most common of the lengths, the greater winning a tie, and how common it is.
+fn usual(lengths: impl Iterator<Item = usize> + Clone) -> (usize, usize) {
+    lengths
+        .clone()
+        .map(|length| (lengths.clone().filter(|other| *other == length).count(), length))
+        .max()
+        .map_or((0, 0), |(times, length)| (length, times))
+}
+
+impl Layout {
+    pub fn of(start: &[u8], separator: Option<u8>) -> Self {
+        let named = start.strip_prefix(b"sep=").and_then(|rest| rest.first().copied());
+        let separator = separator.or(named).unwrap_or_else(|| {
+            let fit = |separator: &u8| {
+                let rows = sample_rows(start, *separator);
+                let (width, times) = usual(rows.iter().map(ByteRecord::len));
+                // A header has no numbers in it, which tells a decimal comma from a separator.
+                let is_name = |cell: &[u8]| !cell.trim_ascii().first().is_some_and(u8::is_ascii_digit);
+                let has_header = rows
+                    .iter()
+                    .find(|row| row.len() == width)
+                    .is_some_and(|row| row.iter().all(is_name) && !row.as_slice().contains(&b'"'));
+                (width > 1, has_header, times, width)
+            };
+            b"|,;\t"
+                .iter()
+                .copied()
+                .max_by_key(|separator| Some(fit(separator)).filter(|fit| fit.0))
+                .filter(|separator| fit(separator).0)
+                .unwrap_or(b',')
+        });
+        let rows = sample_rows(start, separator);
+        let (width, _) = usual(rows.iter().map(extent));
+        // The reader passes over blank lines, so a row after one starts with a line end.
+        let follows_gap = |row: &ByteRecord| {
+            row.position()
+                .and_then(|at| start.get(at.byte() as usize..))
+                .is_some_and(|rest| rest.starts_with(b"\n\r") || (rest.starts_with(b"\n") && !start.contains(&b'\r')))
+        };
+        let is_title = |[row, next]: &[ByteRecord; 2]| {
+            row.as_slice().starts_with(b"sep=")
+                || (extent(row) < width
+                    && (extent(row) == 1
+                        || extent(row) * 2 <= width
+                        || row.as_slice().starts_with(b"#")
+                        || follows_gap(next)))
+        };
+        let title_count = rows.array_windows().take_while(|pair| is_title(pair)).count();
+        let cells = |row: &ByteRecord| {
+            row.iter()
+                .take(extent(row).max(width.min(row.len())))
+                .map(|cell| String::from_utf8_lossy(cell).trim().to_owned())
+                .collect::<Vec<_>>()
+        };
+        let header = rows.get(title_count);
+        Self {
+            separator,
+            titles: rows[..title_count].iter().map(|row| cells(row).join(" ").trim().to_owned()).collect(),
+            header: header.map(cells).unwrap_or_default(),
+            is_padded: header.is_some_and(|row| row.iter().any(|name| name.trim_ascii().len() < name.len())),
+        }
+    }
+}
+
+pub struct CsvRows {
+    reader: csv::Reader<Box<dyn Read + Send>>,
+    pub layout: Layout,
+    keys: Keys,
+    has_header: bool,
+    row: StringRecord,
+}
+
+impl CsvRows {
+    pub fn open(
+        mut source: impl Read + Send + 'static,
+        separator: Option<u8>,
+        has_header: bool,
+    ) -> Result<Self, String> {
+        let mut start = Vec::new();
+        source.by_ref().take(SAMPLE_BYTES).read_to_end(&mut start).map_err(|error| error.to_string())?;
+        if start.contains(&0) {
+            return Err(super::read_file::NOT_TEXT.into());
+        }
+        let mut layout = Layout::of(&start, separator);
+        if !has_header {
+            layout.titles.clear();
+        }
+        let keys = column_keys(layout.header.iter().map(|name| if has_header { name.as_str() } else { "" }));
+        let source: Box<dyn Read + Send> = Box::new(Cursor::new(start).chain(source));
+        let mut rows =
+            Self { reader: reader(source, layout.separator), layout, keys, has_header, row: StringRecord::new() };
+        for _ in 0..rows.layout.titles.len() + usize::from(has_header) {
+            rows.advance()?;
+        }
+        Ok(rows)
+    }
+
+    /// Reads the next row that is not empty, and says whether there was one.
+    fn advance(&mut self) -> Result<bool, String> {
+        let explain = |error: csv::Error| match error.kind() {
+            csv::ErrorKind::Utf8 { pos, .. } => {
+                format!("line {}: {}", pos.as_ref().map_or(1, csv::Position::line), super::read_file::NOT_TEXT)
+            }
+            _ => error.to_string(),
+        };
+        while self.reader.read_record(&mut self.row).map_err(explain)? {
+            if extent(self.row.as_byte_record()) > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn item(&self) -> Result<Value, String> {
+        let (row, columns) = (&self.row, self.keys.len());
+        let line = || row.position().map_or(1, csv::Position::line);
+        if let cells = extent(row.as_byte_record())
+            && cells > columns
+        {
+            let separator = char::from(self.layout.separator);
+            return Err(format!(
+                "line {} has {cells} cells, and the header has {columns}; a cell with {separator:?} in it needs quotes around it",
+                line()
+            ));
+        }
+        if let Some(last) = row.iter().next_back().filter(|last| {
+            last.ends_with('\n') && self.reader.is_done() || (row.len() < columns && last.contains('\n'))
+        }) {
+            return Err(format!("line {} opens a quote that is never closed, at {:?}", line(), shorten(last, 30)));
+        }
+        let cells =
+            row.iter().map(|cell| if self.layout.is_padded { cell.trim() } else { cell }).chain(std::iter::repeat(""));
+        Ok(Object::new(self.keys.clone(), cells.take(columns).map(Value::from).collect()).into())
+    }
+}
+
+impl Iterator for CsvRows {
+    type Item = Result<Value, String>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.advance() {
+                // Files that were joined together repeat their header.
+                Ok(true)
+                    if self.has_header
+                        && self.keys.len() > 1
+                        && self.row.iter().map(str::trim).eq(&self.layout.header) => {}
+                Ok(true) => return Some(self.item()),
+                Ok(false) => return None,
+                Err(why) => return Some(Err(why)),
+            }
+        }
+    }
+}
+
+/// A name for every column: one with none is called after its place, and a repeated one gets a number.
+fn column_keys<'a>(names: impl Iterator<Item = &'a str>) -> Keys {
+    let mut taken = HashSet::new();
+    let unique = |(name, place): (&str, usize)| {
+        let stem = if name.is_empty() { format!("column_{place}") } else { name.to_owned() };
+        let mut candidates = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
+        Text::from(candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default())
+    };
+    Keys::new(&names.zip(1..).map(unique).collect::<Vec<_>>())
+}

@@ -1,0 +1,178 @@
+//! `tadka run` and `tadka resume`.
+
+use std::io::Read;
+use std::path::Path;
+
+use tadka_api::{Client, Command, Event, FlowFile, Run, Uncertain};
+use tadka_flow::{List, Object, Remark, Report, Status, Value};
+
+use crate::output::{self, Exit, Refusal, say, tell};
+use crate::progress::Progress;
+use crate::{arguments, plan};
+
+const MAX_INPUT_BYTES: u64 = 1_000_000_000;
+
+pub async fn run(client: &Client, arguments: arguments::Run) -> Result<Exit, Refusal> {
+    let input = arguments.input.as_deref().map(read_input).transpose()?;
+    let flow = FlowFile { path: arguments.flow, text: None };
+    follow(
+        client,
+        Command::Run(Run { flow, is_dry: arguments.dry_run, input, fresh: arguments.fresh, with_all_items: false }),
+        arguments.json,
+    )
+    .await
+}
+
+pub async fn resume(client: &Client, arguments: arguments::Resume) -> Result<Exit, Refusal> {
+    let uncertain = arguments.resend.then_some(Uncertain::Resend).or(arguments.skip.then_some(Uncertain::Skip));
+    follow(client, Command::Resume { run: arguments.run, uncertain }, arguments.json).await
+}
+
+fn read_input(path: &Path) -> Result<Value, Refusal> {
+    let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
+    let read = || {
+        let source: Box<dyn Read> =
+            if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        std::io::read_to_string(
+            encoding_rs_io::DecodeReaderBytesBuilder::new()
+                .strip_bom(true)
+                .utf8_passthru(true)
+                .build(source.take(MAX_INPUT_BYTES + 1)),
+        )
+    };
+    let text = read().map_err(|error: std::io::Error| Refusal(format!("cannot read {name}: {error}")))?;
+    if text.len() as u64 > MAX_INPUT_BYTES {
+        return Err(Refusal(format!(
+            "{name} is larger than the limit of {}; use `read_file` with `batch`",
+            tadka_flow::size(MAX_INPUT_BYTES)
+        )));
+    }
+    Value::items_from_json(&text).map(Value::from).map_err(|why| Refusal(format!("{name}: {why}")))
+}
+
+async fn follow(client: &Client, command: Command, as_json: bool) -> Result<Exit, Refusal> {
+    let mut interruptions = Interruptions::listen()?;
+    let mut ticket = client.submit(command);
+    let mut progress = Progress::default();
+    let mut is_stopping = false;
+    let last = loop {
+        tokio::select! {
+            event = ticket.next() => match event {
+                Event::Progress(nodes) => progress.show(&nodes),
+                last => break last,
+            },
+            () = interruptions.next() => {
+                progress.clear();
+                if std::mem::replace(&mut is_stopping, true) {
+                    std::process::exit(Exit::StoppedForUser as i32);
+                }
+                tell("Stopping once the writes in flight have finished. Ctrl-C again stops at once.");
+                ticket.stop();
+            }
+        }
+    };
+    progress.clear();
+    match last {
+        Event::Finished(report) => Ok(conclude(report, as_json)),
+        Event::Checked(problems) => {
+            output::problems(&problems);
+            Ok(Exit::BadUse)
+        }
+        Event::Refused(why) => Err(Refusal(why)),
+        _ => Err(Refusal::unexpected()),
+    }
+}
+
+/// Ctrl-C and, where there is one, the signal to terminate.
+struct Interruptions(#[cfg(unix)] [tokio::signal::unix::Signal; 2]);
+
+impl Interruptions {
+    #[cfg(unix)]
+    fn listen() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    #[cfg(unix)]
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    }
+
+    #[cfg(not(unix))]
+    fn listen() -> std::io::Result<Self> {
+        Ok(Self())
+    }
+
+    #[cfg(not(unix))]
+    async fn next(&mut self) {
+        _ = tokio::signal::ctrl_c().await;
+    }
+}
+
+fn conclude(report: Box<Report>, as_json: bool) -> Exit {
+    if as_json {
+        output::json(&to_json(&report))
+    } else {
+        say(&plan::describe(&report))
+    }
+    let at_node = |Remark { node, message }: &Remark| {
+        if node.is_empty() { message.clone() } else { format!("node `{node}`: {message}") }
+    };
+    report.warnings.iter().for_each(|warning| output::warning(&at_node(warning)));
+    report.error.iter().for_each(|error| output::error(&at_node(error)));
+    let id = &report.id;
+    let exit = match report.status {
+        Status::Ok | Status::Blocked => Exit::Done,
+        Status::Uncertain => {
+            tell(&format!(
+                "Find out whether it was done. Then `tadka resume {id} --skip` goes on without it, and `tadka resume {id} --resend` sends it again."
+            ));
+            Exit::StoppedForUser
+        }
+        Status::Interrupted | Status::Waiting => {
+            if !report.is_dry {
+                tell("The same command goes on from here; add `--fresh` to start over.");
+            }
+            Exit::StoppedForUser
+        }
+        _ => Exit::Failed,
+    };
+    // The process is about to end, and freeing a million items one by one takes a while.
+    std::mem::forget(report);
+    exit
+}
+
+fn to_json(report: &Report) -> Value {
+    let object = |fields: &[(&str, Value)]| Value::from(Object::from_iter(fields.iter().cloned()));
+    let remark =
+        |remark: &Remark, key| object(&[("node", remark.node.as_str().into()), (key, remark.message.as_str().into())]);
+    let last_nodes = report.nodes.iter().filter(|node| node.is_last);
+    let output: Object = last_nodes
+        .map(|node| {
+            (node.id.as_str(), node.ports.iter().flat_map(|port| port.items.iter().cloned()).collect::<List>().into())
+        })
+        .collect();
+    let held = report.held.iter().map(|held| {
+        let flows: List = held.flows.iter().map(|flow| flow.as_str().into()).collect();
+        object(&[
+            ("node", held.node.as_str().into()),
+            ("summary", held.summary.as_str().into()),
+            ("request", held.request.clone()),
+            ("flows", flows.into()),
+        ])
+    });
+    let nodes = report.nodes.iter().map(|node| {
+        (node.id.as_str(), object(&[("state", node.state.to_string().into()), ("items", (node.given() as u64).into())]))
+    });
+    object(&[
+        ("id", report.id.as_str().into()),
+        ("status", report.status.to_string().into()),
+        ("output", output.into()),
+        ("held", held.collect::<List>().into()),
+        ("blocked", report.blocked.iter().map(|blocked| remark(blocked, "reason")).collect::<List>().into()),
+        ("error", report.error.as_ref().map(|error| remark(error, "message")).into()),
+        ("warnings", report.warnings.iter().map(|warning| remark(warning, "message")).collect::<List>().into()),
+        ("nodes", nodes.collect::<Object>().into()),
+    ])
+}

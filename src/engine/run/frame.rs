@@ -1,0 +1,177 @@
+//! One flow at work: the outermost, or a sub-flow for one item.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
+
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use tadka_flow::{Text, Value};
+use tadka_gate::Halt;
+use tokio_util::sync::CancellationToken;
+
+use super::item::{Item, Items};
+use super::node_run::{NodeRun, NodeState};
+use super::progress::Tally;
+use super::{Control, Run, Stop};
+use crate::Plan;
+
+/// Where a flow stands within the run, and what it inherits.
+pub(super) struct Setting {
+    /// Put before its nodes' ids in reports.
+    pub label: String,
+    /// Put before them in the journal.
+    pub path: String,
+    pub flows: Arc<[String]>,
+    pub stop: CancellationToken,
+    pub retries: u32,
+    /// The count of the outermost flow's node that this flow works for.
+    pub writes: Option<Arc<AtomicUsize>>,
+    /// Another node needs all of this flow's output.
+    pub is_output_needed: bool,
+}
+
+impl Setting {
+    pub fn outermost(control: &Control) -> Self {
+        Self {
+            label: String::new(),
+            path: String::new(),
+            flows: Arc::default(),
+            stop: control.stop.child_token(),
+            retries: 0,
+            writes: None,
+            is_output_needed: false,
+        }
+    }
+}
+
+pub(super) struct Frame<'r> {
+    pub run: &'r Run,
+    pub plan: &'r Plan,
+    pub setting: Setting,
+    pub nodes: Vec<NodeState<'r>>,
+    /// The trigger's item, where it gave exactly one.
+    pub only_trigger_item: OnceLock<Value>,
+    stopped_by: Mutex<Option<Stop>>,
+}
+
+/// What a node has got so far, wire by wire.
+struct Inbox {
+    wires: Vec<Items>,
+    awaited: usize,
+}
+
+impl<'r> Frame<'r> {
+    pub fn new(run: &'r Run, plan: &'r Plan, setting: Setting, tallies: Arc<[Tally]>) -> Self {
+        let nodes = plan
+            .steps
+            .iter()
+            .enumerate()
+            .map(|(index, step)| NodeState::new(run, step, &setting, tallies.clone(), index))
+            .collect();
+        Self { run, plan, setting, nodes, only_trigger_item: OnceLock::new(), stopped_by: Mutex::default() }
+    }
+
+    pub async fn run(&self, input: Vec<Item>) {
+        let mut input = Some(input);
+        let unwired = (0..self.nodes.len()).filter(|&node| self.plan.steps[node].wires.is_empty());
+        let ready = unwired.map(|node| {
+            (node, Items { list: input.take_if(|_| node == self.plan.start).unwrap_or_default(), lacks_from: None })
+        });
+        self.pass(ready.collect(), HashMap::new(), true).await;
+    }
+
+    /// Runs what follows `reader` on one batch of its items.
+    pub async fn run_batch(&self, reader: usize, ports: Vec<Items>) {
+        let (mut ready, mut inboxes) = (Vec::new(), HashMap::new());
+        self.deliver(reader, ports, &mut inboxes, &mut ready);
+        self.pass(ready, inboxes, false).await;
+    }
+
+    /// In the last pass every node settles. In an earlier one, a node that spans the batches only takes its items in.
+    fn pass(
+        &self,
+        mut ready: Vec<(usize, Items)>,
+        mut inboxes: HashMap<usize, Inbox>,
+        is_last: bool,
+    ) -> BoxFuture<'_, ()> {
+        async move {
+            let mut working = FuturesUnordered::new();
+            loop {
+                working.extend(
+                    ready.drain(..).map(|(node, input)| async move {
+                        (node, NodeRun::new(self, node).work(input, is_last).await)
+                    }),
+                );
+                match working.next().await {
+                    Some((node, Some(ports))) => self.deliver(node, ports, &mut inboxes, &mut ready),
+                    Some((_, None)) => {}
+                    None => return,
+                }
+            }
+        }
+        .boxed()
+    }
+
+    fn deliver(
+        &self,
+        node: usize,
+        ports: Vec<Items>,
+        inboxes: &mut HashMap<usize, Inbox>,
+        ready: &mut Vec<(usize, Items)>,
+    ) {
+        for (items, consumers) in ports.into_iter().zip(&self.plan.steps[node].consumers) {
+            for (&(consumer, wire), items) in consumers.iter().zip(std::iter::repeat_n(items, consumers.len())) {
+                let wires = self.plan.steps[consumer].wires.len();
+                if wires == 1 {
+                    ready.push((consumer, items));
+                    continue;
+                }
+                let inbox = inboxes
+                    .entry(consumer)
+                    .or_insert_with(|| Inbox { wires: vec![Items::default(); wires], awaited: wires });
+                inbox.wires[wire] = items;
+                inbox.awaited -= 1;
+                if inbox.awaited == 0 {
+                    let lacks_from = inbox.wires.iter().find_map(|items| items.lacks_from.clone());
+                    ready.push((
+                        consumer,
+                        Items { list: inbox.wires.drain(..).flat_map(|items| items.list).collect(), lacks_from },
+                    ));
+                }
+            }
+        }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.setting.stop.is_cancelled()
+    }
+
+    /// Keeps the gravest reason: the user must hear of an uncertain write even if something else failed first.
+    pub fn stop(&self, node: &Text, halt: Halt) {
+        let gravity = |halt: &Halt| match halt {
+            Halt::Uncertain(_) => 3,
+            Halt::Unrecorded(_) => 2,
+            Halt::Failed(_) => 1,
+            _ => 0,
+        };
+        let mut stopped_by = self.stopped_by.lock();
+        if stopped_by.as_ref().is_none_or(|earlier| gravity(&halt) > gravity(&earlier.halt)) {
+            *stopped_by = Some(Stop { node: node.to_string(), halt });
+        }
+        self.setting.stop.cancel();
+    }
+
+    pub fn take_stop(&self) -> Option<Stop> {
+        self.stopped_by.lock().take()
+    }
+
+    /// Notes that the entries behind these items did not get to the end, so that they come again.
+    pub fn leave_unfinished(&self, items: &[Item], has_failed: bool) {
+        for claim in items.iter().flat_map(Item::own_claims) {
+            *self.run.loose_ends.lock().entries.entry(claim.entry).or_default() |= has_failed;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! An item with what the engine must remember of where it came from.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tadka_flow::{Text, Value};
+use tadka_gate::EntryId;
+
+#[derive(Clone, Default)]
+pub(super) struct Item {
+    pub value: Value,
+    /// `None` in most flows: only nodes that an expression looks back to, and claimed entries, leave a trace.
+    trace: Option<Arc<Trace>>,
+}
+
+#[derive(Clone, Default)]
+struct Trace {
+    ancestors: Vec<(Text, Ancestor)>,
+    claims: Vec<Claimed>,
+}
+
+#[derive(Clone)]
+pub(super) enum Ancestor {
+    /// Shared by all the item's descendants, which is how they are known to have the same one.
+    One(Arc<Value>),
+    Several,
+}
+
+/// An entry that an `only_new` node took, on its way through the flow.
+#[derive(Clone)]
+pub(crate) struct Claimed {
+    pub entry: EntryId,
+    /// The slot of the sub-flow node that the entry came in by. Empty in the flow that claimed it.
+    pub entered_by: Text,
+}
+
+/// Items on a wire.
+#[derive(Clone, Default)]
+pub(super) struct Items {
+    pub list: Vec<Item>,
+    /// A blocked node that a real run might have got more items from.
+    pub lacks_from: Option<Text>,
+}
+
+impl Item {
+    pub fn new(value: Value) -> Self {
+        Self { value, trace: None }
+    }
+
+    pub fn child(&self, value: Value, claims: Vec<Claimed>) -> Self {
+        let mut child = Self { value, trace: self.trace.clone() };
+        if !claims.is_empty() {
+            child.trace_mut().claims.extend(claims);
+        }
+        child
+    }
+
+    /// An item with no value yet, descended from all of `parents`.
+    pub fn heir_of(parents: &[Item]) -> Self {
+        let mut merged = Trace::default();
+        let mut entries = HashSet::new();
+        for trace in parents.iter().filter_map(|parent| parent.trace.as_ref()) {
+            merged.claims.extend(trace.claims.iter().filter(|claim| entries.insert(claim.entry)).cloned());
+            for (node, ancestor) in &trace.ancestors {
+                match (merged.ancestors.iter_mut().find(|(known, _)| known == node), ancestor) {
+                    (None, _) => merged.ancestors.push((node.clone(), ancestor.clone())),
+                    (Some((_, Ancestor::One(known))), Ancestor::One(other)) if Arc::ptr_eq(known, other) => {}
+                    (Some((_, known)), _) => *known = Ancestor::Several,
+                }
+            }
+        }
+        let is_empty = merged.ancestors.is_empty() && merged.claims.is_empty();
+        Self { value: Value::Null, trace: (!is_empty).then(|| merged.into()) }
+    }
+
+    pub fn has_trace(&self) -> bool {
+        self.trace.is_some()
+    }
+
+    pub fn remember_as(&mut self, node: &Text) {
+        let ancestor = Ancestor::One(self.value.clone().into());
+        self.trace_mut().ancestors.push((node.clone(), ancestor));
+    }
+
+    pub fn ancestor(&self, node: &str) -> Option<&Ancestor> {
+        self.trace.as_ref()?.ancestors.iter().find(|(each, _)| each == node).map(|(_, ancestor)| ancestor)
+    }
+
+    pub fn claims(&self) -> &[Claimed] {
+        self.trace.as_ref().map_or(&[], |trace| &trace.claims)
+    }
+
+    /// The entries claimed in the flow that the item is in, which that flow answers for.
+    pub fn own_claims(&self) -> impl Iterator<Item = &Claimed> {
+        self.claims().iter().filter(|claim| claim.entered_by.is_empty())
+    }
+
+    fn trace_mut(&mut self) -> &mut Trace {
+        Arc::make_mut(self.trace.get_or_insert_default())
+    }
+}

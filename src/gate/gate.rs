@@ -1,0 +1,281 @@
+//! The path that every request takes.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+use tadka_flow::{EvalError, Held, Read, shorten};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::http::Clients;
+use crate::{
+    Call, Claim, Claimed, Effect, Failure, Fate, Foresight, Halt, HeldFiles, Intent, Journal, Record, Reply, Request,
+    Secrets, Sent, Step, Surroundings,
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(15);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// Reads are real, writes are held, waits are skipped and nothing is stored.
+    Dry,
+    Live,
+}
+
+/// What runs share: connections, and turns at files.
+#[derive(Default)]
+pub struct World {
+    pub(crate) clients: Clients,
+    file_turns: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+/// One run's gate.
+pub struct Gate {
+    mode: Mode,
+    world: Arc<World>,
+    secrets: Arc<Secrets>,
+    journal: Arc<dyn Journal>,
+    held_files: Mutex<HeldFiles>,
+    held: Mutex<Vec<Held>>,
+    reads: Mutex<Vec<Read>>,
+}
+
+impl Gate {
+    pub fn new(mode: Mode, world: Arc<World>, secrets: Arc<Secrets>, journal: Arc<dyn Journal>) -> Self {
+        Self {
+            mode,
+            world,
+            secrets,
+            journal,
+            held_files: Mutex::default(),
+            held: Mutex::default(),
+            reads: Mutex::default(),
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// What a dry run read and held.
+    pub fn take_plan(&self) -> (Vec<Read>, Vec<Held>) {
+        (std::mem::take(&mut self.reads.lock()), std::mem::take(&mut self.held.lock()))
+    }
+
+    pub async fn send<R: Request>(&self, call: &Call<'_>, request: &R) -> Result<Sent<R::Head>, Halt> {
+        let is_write = request.effect() != Effect::Read;
+        let place = call.next_place();
+        let marks = if is_write { call.marks_of_next_write() } else { Vec::new() };
+        if let Some(Some(earlier)) = marks
+            .iter()
+            .map(|mark| self.journal.recall_for_entry(mark))
+            .collect::<Option<Vec<_>>>()
+            .map(|mut all| all.pop())
+        {
+            return from_record(earlier);
+        }
+        match call.unknown() {
+            None => request.vet(&self.surroundings())?,
+            Some(origin) if !is_write => return Err(EvalError::Unknown(origin.clone()).into()),
+            Some(_) => {}
+        }
+        if self.mode == Mode::Dry {
+            return self.rehearse(call, request).await;
+        }
+
+        let intent = Intent {
+            is_write,
+            summary: self.summary_of(request),
+            shown: self.secrets.mask_value(&request.show()).to_json(),
+        };
+        match self.journal.recall(&place, &intent).map_err(Halt::Unrecorded)? {
+            Some(Step::Done(record)) => return from_record(record),
+            Some(Step::Failed(failure)) => return Err(Halt::Failed(failure)),
+            Some(Step::Skipped) => return Err(Halt::Skipped),
+            Some(Step::Intended) if request.effect() == Effect::Write => {
+                return Err(uncertain(&intent, "was on its way when the run stopped"));
+            }
+            Some(Step::Intended | Step::Postponed) | None => {}
+        }
+        let record = |step| self.journal.record(&place, &intent, step, &marks);
+        match self.perform(call, request, Some(&record)).await? {
+            Ok(reply) => {
+                let head = serde_json::to_string(&reply.head).map_err(|error| Halt::Unrecorded(error.to_string()))?;
+                record(Step::Done(Record { head, body: reply.body.clone() }));
+                call.caller.writes.fetch_add(is_write.into(), Ordering::Relaxed);
+                Ok(Sent::Done(reply))
+            }
+            Err(failure) if failure.fate == Fate::InDoubt && request.effect() == Effect::Write => {
+                Err(uncertain(&intent, &failure.message))
+            }
+            Err(failure) => {
+                let failure = Failure { message: format!("{} {}", intent.summary, failure.message), ..failure };
+                record(Step::Failed(failure.clone()));
+                Err(Halt::Failed(failure))
+            }
+        }
+    }
+
+    /// For a request that is never a write.
+    pub async fn read<R: Request>(&self, call: &Call<'_>, request: &R) -> Result<Reply<R::Head>, Halt> {
+        match self.send(call, request).await? {
+            Sent::Done(reply) => Ok(reply),
+            Sent::Held => Err(Halt::Blocked("it needs the reply to a write that is held".into())),
+        }
+    }
+
+    async fn rehearse<R: Request>(&self, call: &Call<'_>, request: &R) -> Result<Sent<R::Head>, Halt> {
+        let (node, summary) = (call.caller.label.to_string(), self.summary_of(request));
+        let foresight = request.foresee(&mut self.held_files.lock());
+        match foresight {
+            Foresight::Blocked(why) => Err(Halt::Blocked(why)),
+            Foresight::Answered(reply) => Ok(Sent::Done(reply)),
+            Foresight::Unaffected if request.effect() == Effect::Read => {
+                let outcome = self.perform(call, request, None).await?;
+                let reply = outcome.map_err(|failure| {
+                    Halt::Failed(Failure { message: format!("{summary} {}", failure.message), ..failure })
+                })?;
+                self.reads.lock().push(Read { node, summary });
+                Ok(Sent::Done(reply))
+            }
+            Foresight::Unaffected => {
+                let request = self.secrets.mask_value(&request.show());
+                self.held.lock().push(Held { node, flows: call.caller.flows.to_vec(), summary, request });
+                call.caller.writes.fetch_add(1, Ordering::Relaxed);
+                Ok(Sent::Held)
+            }
+        }
+    }
+
+    /// Makes the request at the node's rate, again while that is allowed and safe.
+    async fn perform<R: Request>(
+        &self,
+        call: &Call<'_>,
+        request: &R,
+        record: Option<&(dyn Fn(Step) + Sync)>,
+    ) -> Result<Result<Reply<R::Head>, Failure>, Halt> {
+        let (caller, effect, around) = (call.caller, request.effect(), self.surroundings());
+        let record = record.filter(|_| effect != Effect::Read);
+        let attempt = || async {
+            let Some(limit) = R::TIMEOUT.map(|usual| caller.timeout.unwrap_or(usual)) else {
+                return request.perform(&around).await;
+            };
+            let late = || Failure::new(Fate::InDoubt, format!("timed out after {limit:?}")).passing();
+            tokio::time::timeout(limit, request.perform(&around)).await.unwrap_or_else(|_| Err(late()))
+        };
+        let mut retries = 0;
+        loop {
+            caller.take_turn().await?;
+            let outcome = match record {
+                // A write that has left is never abandoned, or nobody would know what became of it.
+                Some(record) => {
+                    record(Step::Intended);
+                    self.journal.sync().await.map_err(Halt::Unrecorded)?;
+                    attempt().await
+                }
+                None => caller.unless_stopped(attempt()).await?,
+            };
+            let Err(mut failure) = outcome else { return Ok(outcome) };
+            let Some(asked) = failure.retry_after.filter(|_| retries < caller.retries) else {
+                if retries > 0 {
+                    failure.message += &format!(" (tried {} times)", retries + 1);
+                }
+                return Ok(Err(failure));
+            };
+            if effect == Effect::Write && failure.fate != Fate::NotDone {
+                failure.message +=
+                    " (not tried again, since that might do it twice; set `idempotent = true` if it cannot)";
+                return Ok(Err(failure));
+            }
+            if asked > LONGEST_RETRY_AFTER {
+                failure.message += &format!(" (not tried again: it asks for a wait of {asked:?})");
+                return Ok(Err(failure));
+            }
+            let backoff = FIRST_RETRY.saturating_mul(1 << retries.min(16)).min(LONGEST_BACKOFF);
+            if let Some(record) = record {
+                record(Step::Postponed);
+            }
+            caller.unless_stopped(tokio::time::sleep(asked.max(backoff))).await?;
+            retries += 1;
+        }
+    }
+
+    /// Waits until the time that `deadline` gives for the present. A resumed run keeps the time it had.
+    pub async fn wait(
+        &self,
+        call: &Call<'_>,
+        deadline: impl FnOnce(DateTime<Utc>) -> DateTime<Utc>,
+    ) -> Result<(), Halt> {
+        // The monotonic clock stands still while a machine sleeps, so look at the wall clock this often.
+        const LONGEST_NAP: Duration = Duration::from_secs(10);
+        if self.mode == Mode::Dry {
+            return Ok(());
+        }
+        let (place, intent) =
+            (call.next_place(), Intent { is_write: false, summary: "wait".into(), shown: "{}".into() });
+        let until = match self.journal.recall(&place, &intent).map_err(Halt::Unrecorded)? {
+            Some(Step::Done(record)) => serde_json::from_str(&record.head).map_err(damaged)?,
+            _ => {
+                let until = deadline(Utc::now());
+                let head = serde_json::to_string(&until).map_err(damaged)?;
+                self.journal.record(&place, &intent, Step::Done(Record { head, body: Default::default() }), &[]);
+                until
+            }
+        };
+        while let Ok(left) = (until - Utc::now()).to_std() {
+            call.caller.unless_stopped(tokio::time::sleep(left.min(LONGEST_NAP))).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn claim(&self, call: &Call<'_>, claim: Claim) -> Result<Claimed, Halt> {
+        self.journal.claim(call.next_place(), claim).await.map_err(Halt::Unrecorded)
+    }
+
+    /// Whether earlier runs finished the first write that these marks stand for.
+    pub fn is_finished(&self, marks: &[crate::Mark]) -> bool {
+        !marks.is_empty() && marks.iter().all(|mark| self.journal.recall_for_entry(mark).is_some())
+    }
+
+    /// Keeps other nodes from the file between a look at it and a write that depends on the look.
+    pub async fn take_turn_at(&self, path: &Path) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = self.world.file_turns.lock();
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let turn = turns.get(path).and_then(Weak::upgrade).unwrap_or_default();
+            turns.insert(path.to_owned(), Arc::downgrade(&turn));
+            turn
+        };
+        turn.lock_owned().await
+    }
+
+    fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings { world: &self.world, secrets: &self.secrets }
+    }
+
+    fn summary_of(&self, request: &impl Request) -> String {
+        shorten(&self.secrets.mask(&request.summary()), 200)
+    }
+}
+
+fn from_record<Head: serde::de::DeserializeOwned>(record: Record) -> Result<Sent<Head>, Halt> {
+    Ok(Sent::Done(Reply { head: serde_json::from_str(&record.head).map_err(damaged)?, body: record.body }))
+}
+
+fn damaged(error: serde_json::Error) -> Halt {
+    Halt::Unrecorded(format!("a record in the journal is damaged: {error}"))
+}
+
+fn uncertain(intent: &Intent, what_happened: &str) -> Halt {
+    Halt::Uncertain(format!("{} {what_happened}, so it may or may not have been done", intent.summary))
+}
