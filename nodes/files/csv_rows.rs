@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::io::{Cursor, Read};
 
 use csv::{ByteRecord, StringRecord};
-use tadka_flow::{Keys, Object, Text, Value, shorten};
+use tadka_flow::{Keys, Object, Text, Value};
 
 const SAMPLE_BYTES: u64 = 256_000;
+/// Read after the file's last line. The reader takes a quote that is never closed in silence, and this then ends up in its cell.
+const END: &str = "\n\u{4}";
 const SAMPLE_ROWS: usize = 200;
 
 /// How a file is laid out, judged from its start.
@@ -121,7 +123,7 @@ impl CsvRows {
             layout.titles.clear();
         }
         let keys = column_keys(layout.header.iter().map(|name| if has_header { name.as_str() } else { "" }));
-        let source: Box<dyn Read + Send> = Box::new(Cursor::new(start).chain(source));
+        let source: Box<dyn Read + Send> = Box::new(Cursor::new(start).chain(source).chain(END.as_bytes()));
         let mut rows =
             Self { reader: reader(source, layout.separator), layout, keys, has_header, row: StringRecord::new() };
         for _ in 0..rows.layout.titles.len() + usize::from(has_header) {
@@ -139,29 +141,37 @@ impl CsvRows {
             _ => error.to_string(),
         };
         while self.reader.read_record(&mut self.row).map_err(explain)? {
-            if extent(self.row.as_byte_record()) > 0 {
+            if self.row.as_slice().ends_with(END) {
+                return Err(self.unclosed_quote());
+            }
+            if extent(self.row.as_byte_record()) > 0 && self.row.as_slice() != END.trim_start() {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
+    fn line(&self) -> u64 {
+        self.row.position().map_or(1, csv::Position::line)
+    }
+
+    fn unclosed_quote(&self) -> String {
+        format!("line {} opens a quote that is never closed", self.line())
+    }
+
     fn item(&self) -> Result<Value, String> {
         let (row, columns) = (&self.row, self.keys.len());
-        let line = || row.position().map_or(1, csv::Position::line);
         if let cells = extent(row.as_byte_record())
             && cells > columns
         {
             let separator = char::from(self.layout.separator);
             return Err(format!(
                 "line {} has {cells} cells, and the header has {columns}; a cell with {separator:?} in it needs quotes around it",
-                line()
+                self.line()
             ));
         }
-        if let Some(last) = row.iter().next_back().filter(|last| {
-            last.ends_with('\n') && self.reader.is_done() || (row.len() < columns && last.contains('\n'))
-        }) {
-            return Err(format!("line {} opens a quote that is never closed, at {:?}", line(), shorten(last, 30)));
+        if row.len() < columns && row.iter().next_back().is_some_and(|last| last.contains('\n')) {
+            return Err(self.unclosed_quote());
         }
         let cells =
             row.iter().map(|cell| if self.layout.is_padded { cell.trim() } else { cell }).chain(std::iter::repeat(""));

@@ -135,7 +135,7 @@ impl Gathering for WriteFile {
         let start = before.as_ref().map_or(&[][..], |before| &before.body);
         let mut content = Content::default();
         if before.as_ref().is_some_and(|before| before.head.ends_in_mid_line) {
-            writeln!(content).map_err(cannot_hold)?;
+            content.write_all(if start.contains(&b'\r') { b"\r\n" } else { b"\n" }).map_err(cannot_hold)?;
         }
         let separator = format::separator(self.separator.as_deref())?.or((path.extension() == "tsv").then_some(b'\t'));
         cx.compute(draft.items as u64 * 100, || self.complete(draft, &file, start, separator, &mut content))?;

@@ -120,6 +120,16 @@ fn conclude(report: Box<Report>, as_json: bool) -> Exit {
         if node.is_empty() { message.clone() } else { format!("node `{node}`: {message}") }
     };
     report.warnings.iter().for_each(|warning| output::warning(&at_node(warning)));
+    for node in report.nodes.iter().filter(|node| as_json && node.is_last) {
+        let listed: usize = node.ports.iter().map(|port| port.items.len()).sum();
+        if listed < node.given() {
+            output::warning(&format!(
+                "node `{}`: a file is read in batches, so the output has only the first {listed} of its {} items",
+                node.id,
+                node.given()
+            ));
+        }
+    }
     report.error.iter().for_each(|error| output::error(&at_node(error)));
     let id = &report.id;
     let exit = match report.status {

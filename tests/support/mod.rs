@@ -30,7 +30,7 @@ pub fn rss(oldest_first: &[&str]) -> String {
 #[macro_export]
 macro_rules! assert_has {
     ($text:expr, $($part:expr),+ $(,)?) => {{
-        let text: &str = &$text;
+        let text = $text.to_string();
         $(assert!(text.contains($part), "{:?} is not in:\n{text}", $part);)+
     }};
 }

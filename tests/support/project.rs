@@ -102,6 +102,24 @@ impl Project {
         self.spawn(&["run", "flow.toml", "--json", "--input", "-"], &input.to_string())
     }
 
+    /// Starts a live run, and kills it without warning at the moment given.
+    pub fn kill_once(&self, input: &Value, is_time: impl Fn() -> bool) {
+        let mut child = self.start(input);
+        super::eventually("the moment to kill the run", is_time);
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.home().join("tadka.db")).unwrap()
+    }
+
+    /// Whether the journal has this many finished POSTs, which is how a test finds the moment between two.
+    pub fn has_recorded_writes(&self, count: i64) -> bool {
+        let query = "SELECT count(*) FROM steps WHERE state = 'done' AND summary LIKE 'POST%'";
+        self.home().join("tadka.db-wal").exists() && self.database().query_one(query, [], |row| row.get(0)) == Ok(count)
+    }
+
     pub fn run(&self, input: Value) -> Ran {
         Ran::of(self.start(&input))
     }

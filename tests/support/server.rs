@@ -49,7 +49,7 @@ impl Answer {
     }
 
     pub fn body(body: impl Into<Vec<u8>>) -> Self {
-        Self { body: body.into(), ..Self::status(200) }
+        Self::status(200).with_body(body)
     }
 
     pub fn json(value: Value) -> Self {
@@ -59,6 +59,10 @@ impl Answer {
     /// Later than any test waits.
     pub fn never() -> Self {
         Self::status(200).after(Duration::from_hours(1))
+    }
+
+    pub fn with_body(self, body: impl Into<Vec<u8>>) -> Self {
+        Self { body: body.into(), ..self }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {

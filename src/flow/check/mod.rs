@@ -54,7 +54,8 @@ pub struct Wire {
 
 /// `file` only labels the problems.
 pub fn check(file: &str, source: &str, catalogue: &Catalogue) -> Flow {
-    let source = source.trim_start_matches('\u{feff}');
+    // Line ends inside a multi-line string must not depend on the system that saved the file.
+    let source = &source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut flow = Flow { file: file.to_owned(), source: source.to_owned(), ..Flow::default() };
     if source.len() > MAX_BYTES {
         flow.report(0..0, format!("the flow is larger than the limit of {}", crate::size(MAX_BYTES as u64)));

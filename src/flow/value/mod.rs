@@ -142,7 +142,7 @@ impl Value {
         match self {
             Self::Null | Self::Bool(_) | Self::Unknown(_) => self.to_string(),
             Self::Int(_) | Self::BigInt(_) | Self::Float(_) => format!("the number {self}"),
-            Self::Text(text) => format!("the text {:?}", crate::shorten(text, 60)),
+            Self::Text(text) => format!("the text \"{}\"", crate::shorten(text, 60)),
             Self::List(_) => "a list".into(),
             Self::Object(_) => "an object".into(),
         }

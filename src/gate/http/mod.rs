@@ -79,7 +79,7 @@ impl HttpRequest {
             Err(error) if FilledUrl::starts_web_address(text) => return Err(format!("{text:?} is not a URL: {error}")),
             _ => {
                 return Err(format!(
-                    "{:?} is not a URL that starts with http:// or https://",
+                    "\"{}\" is not a URL that starts with http:// or https://",
                     tadka_flow::shorten(text, 200)
                 ));
             }
