@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use egui::accesskit::Role;
-use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, ViewportCommand, ViewportEvent, ViewportId, vec2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 use serde_json::json;
@@ -86,9 +86,9 @@ impl Window {
 
     /// Of the controls with this label, the last: a dialog comes after what it covers.
     fn find(&self, label: &str) -> Option<Pos2> {
-        let controls =
+        let mut controls =
             self.harness.query_all_by_label(label).filter(|node| node.accesskit_node().role() != Role::Label);
-        controls.last().map(|control| control.rect().center())
+        controls.next_back().map(|control| control.rect().center())
     }
 
     fn centre_of(&mut self, label: &str) -> Pos2 {
@@ -177,10 +177,9 @@ fn feed_and_condition() -> (Vec<u8>, &'static str) {
     let published = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/feeds/rss090-news-site.xml");
     std::fs::read(&published).map(|feed| (feed, r#"item.title.contains("2018")"#)).unwrap_or_else(|_| {
         eprintln!("{} is not there, so this test uses a feed of its own", published.display());
-        (
-            rss(&["Announcing one", "A survey", "Announcing two", "Announcing three"]).into_bytes(),
-            r#"item.title.contains("Announcing")"#,
-        )
+        let feed = rss(&["Announcing one", "A survey", "Announcing two", "Announcing three"]);
+        let with_links = feed.replace("<guid>", "<link>https://example.com/post</link><guid>");
+        (with_links.into_bytes(), r#"item.title.contains("Announcing")"#)
     })
 }
 
@@ -262,7 +261,10 @@ fn looking_at_every_node_and_saving_changes_no_byte() {
     }
     window.see("there is no node type from_the_future");
     window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
-    window.type_text("copy");
+    window.type_text("copy/");
+    window.key(Key::Enter);
+    window.see("That is a folder");
+    window.key(Key::Backspace);
     window.key(Key::Enter);
     window.see("copy.toml");
     assert_eq!(window.project.read("copy.toml"), text);
@@ -337,7 +339,7 @@ fn stored_state_follows_a_renamed_node() {
     window.see("news: 2 items");
     window.click("Node news");
     window.fill("Node id", "blog");
-    window.see("Out of date");
+    window.see("Run ok · out of date");
     window.click("Run");
     window.see("blog: 0 items");
 }
@@ -351,7 +353,7 @@ fn the_window_takes_input_during_a_slow_run_and_can_stop_it() {
     window.see("Node later");
     assert!(window.shows("Run going on"));
     window.click("Stop");
-    window.until("the run's end", |window| window.shows("Out of date") && !window.shows("Run stopping"));
+    window.see("Run interrupted · out of date");
 }
 
 #[test]
@@ -383,6 +385,21 @@ fn unsaved_work_and_changes_made_elsewhere_are_not_lost_unasked() {
     window.click("Overwrite");
     window.see("Start with a trigger");
     assert_eq!(window.project.read("flow.toml"), CHAIN.replace("version = 1\n", "version = 1\nname = \"Mine\"\n"));
+}
+
+#[test]
+fn closing_the_window_asks_about_unsaved_work() {
+    let mut window = Window::with(CHAIN);
+    window.fill("Flow name", "Mine");
+    let asked_for = |window: &Window, command| {
+        window.harness.output().viewport_output[&ViewportId::ROOT].commands.contains(&command)
+    };
+    window.harness.input_mut().viewports.entry(ViewportId::ROOT).or_default().events.push(ViewportEvent::Close);
+    window.harness.step();
+    assert!(asked_for(&window, ViewportCommand::CancelClose));
+    window.click("Don't save");
+    assert!(asked_for(&window, ViewportCommand::Close));
+    assert_eq!(window.project.read("flow.toml"), CHAIN);
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct Camera {
 
 enum Wish {
     Fit,
+    /// Fit, but not so small that the text cannot be read.
+    Refit,
     Reveal(Rect),
 }
 
@@ -54,9 +56,9 @@ impl Camera {
 
     /// Takes this frame's place on the screen and grants any wish. `cards` gives the bounds of all cards.
     pub fn aim(&mut self, on_screen: Rect, cards: impl FnOnce() -> Rect) {
-        const SMALLEST_READABLE: f32 = 0.7;
+        const SMALLEST_READABLE: f32 = 0.6;
         let is_resized = std::mem::replace(&mut self.on_screen, on_screen).size() != on_screen.size();
-        let Some(wish) = self.wish.take().or((is_resized && self.is_fitted).then_some(Wish::Fit)) else { return };
+        let Some(wish) = self.wish.take().or((is_resized && self.is_fitted).then_some(Wish::Refit)) else { return };
         let all = Some(cards()).filter(Rect::is_finite).unwrap_or(Rect::ZERO);
         let zoom_to_fit =
             ZOOM_RANGE.clamp(((on_screen.size() - 2.0 * MARGIN) / all.size().max(Vec2::splat(1.0))).min_elem());
@@ -67,6 +69,9 @@ impl Camera {
                 self.centre_in_graph +=
                     (wanted.max - visible.max).max(Vec2::ZERO) + (wanted.min - visible.min).min(Vec2::ZERO);
                 self.is_fitted = false;
+            }
+            Wish::Refit => {
+                (self.centre_in_graph, self.zoom) = (all.center(), zoom_to_fit.max(self.zoom.min(SMALLEST_READABLE)))
             }
             Wish::Reveal(_) | Wish::Fit => {
                 (self.centre_in_graph, self.zoom, self.is_fitted) = (all.center(), zoom_to_fit, true)

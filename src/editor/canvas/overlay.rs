@@ -48,7 +48,7 @@ pub fn first_step(ui: &Ui, canvas: Rect, draft: &Draft, actions: &mut Vec<Action
             let (tile, _) = ui.allocate_exact_size(Vec2::splat(48.0), Sense::hover());
             widgets::paint_tile(ui, tile, symbol, colour);
             ui.label(RichText::new(title).font(font::strong(18.0)));
-            ui.label(widgets::prose(advice, 13.0, theme.text_weak));
+            ui.label(widgets::prose(ui, advice, 13.0, theme.text_weak));
             if ui.add(Button::new(action.icon_and_label().0, button).primary()).clicked() {
                 actions.push(action);
             }

@@ -77,7 +77,15 @@ impl PathDialog {
             });
             closed.or((has_path && (is_entered || is_browsed)).then_some(Some(())))
         })?;
+        if closed.is_some() && self.names_a_folder() {
+            self.error = Some("That is a folder. Add the name of a file.".into());
+            return None;
+        }
         Some(closed.map(|()| self.path()))
+    }
+
+    fn names_a_folder(&self) -> bool {
+        matches!(self.text.trim().rsplit(std::path::is_separator).next(), Some("" | "." | ".." | "~"))
     }
 
     fn path(&self) -> PathBuf {
@@ -90,12 +98,8 @@ impl PathDialog {
             Some(extension) => self.purpose == PathPurpose::Save && !extension.eq_ignore_ascii_case("toml"),
             None => true,
         };
-        // A path that ends in a separator is a folder, and the host says so.
-        if needs_extension && !typed.ends_with(std::path::is_separator) {
-            path.with_added_extension("toml")
-        } else {
-            path
-        }
+
+        if needs_extension { path.with_added_extension("toml") } else { path }
     }
 
     /// The desktop's dialog blocks, so it gets a thread.

@@ -45,6 +45,9 @@ impl Form {
         problems: &[Problem],
     ) {
         let wants_focus = std::mem::take(&mut self.wants_focus);
+        // In a child of fixed size, so that nothing in the form can widen the panel.
+        let (area, _) = ui.allocate_exact_size(ui.available_size(), egui::Sense::hover());
+        let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(area));
         ScrollArea::vertical().id_salt(selected).auto_shrink(false).animated(false).show(ui, |ui| {
             Frame::new().inner_margin(Margin::same(16)).show(ui, |ui| {
                 ui.spacing_mut().item_spacing.y = 5.0;
@@ -164,7 +167,9 @@ impl Form {
             0 => "Common settings".into(),
             set => format!("Common settings · {set} set"),
         };
-        ui.separator();
+        if !self.own.is_empty() {
+            ui.separator();
+        }
         let is_clicked = ui
             .add(Button::new(if is_open { icon::CARET_DOWN } else { icon::CARET_RIGHT }, &label).menu_row())
             .clicked();

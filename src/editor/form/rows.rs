@@ -74,11 +74,11 @@ impl Rows {
             };
             ui.horizontal_top(|ui| {
                 ui.spacing_mut().item_spacing.x = GAP;
-                is_changed |= self.show_cells(ui, id.with(index), label, index, hint);
+                // As it was before this frame's typing, which the widths were chosen for.
+                let has_buttons = !self.rows[index].is_blank();
+                is_changed |= self.show_cells(ui, id.with(index), label, index, hint, has_buttons);
                 let label = format!("Remove {label} {}", index + 1);
-                if !self.rows[index].is_blank()
-                    && ui.add(Button::new(icon::X, &label).icon_only().hint("Remove")).clicked()
-                {
+                if has_buttons && ui.add(Button::new(icon::X, &label).icon_only().hint("Remove")).clicked() {
                     removed = Some(index);
                 }
             });
@@ -89,7 +89,7 @@ impl Rows {
         removed.map(|index| self.rows.remove(index)).is_some() || is_changed
     }
 
-    fn show_cells(&mut self, ui: &mut Ui, id: Id, label: &str, index: usize, hint: &str) -> bool {
+    fn show_cells(&mut self, ui: &mut Ui, id: Id, label: &str, index: usize, hint: &str, has_buttons: bool) -> bool {
         let row = &mut self.rows[index];
         let number = index + 1;
         let mut is_changed = false;
@@ -99,11 +99,11 @@ impl Rows {
                 row.name.show(ui, id.with("name"), &format!("{label} name {number}"), &Kind::Text, "name", width);
         }
         let can_be_json = self.element == Kind::Json;
-        let buttons = if row.is_blank() { 0.0 } else { 1.0 + f32::from(can_be_json) };
-        let width = ui.available_width() - buttons * CONTROL_HEIGHT - buttons.min(1.0) * GAP;
+        let buttons = if has_buttons { 1.0 + f32::from(can_be_json) } else { 0.0 };
+        let width = ui.available_width() - buttons * CONTROL_HEIGHT - f32::from(has_buttons) * GAP;
         let value_label = format!("{label} value {number}");
         is_changed |= row.value.show(ui, id.with("value"), &value_label, &self.element, hint, width);
-        if can_be_json && buttons > 0.0 {
+        if can_be_json && has_buttons {
             ui.spacing_mut().item_spacing.x = 0.0;
             let label = format!("{value_label} is JSON");
             let button = Button::new(icon::BRACKETS_CURLY, &label).icon_only().selected(row.value.is_json);

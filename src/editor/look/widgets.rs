@@ -227,17 +227,14 @@ pub fn badge(ui: &mut Ui, tone: Tone, icon: &str, text: &str) -> Response {
 }
 
 /// Text with what it has between backticks set as code.
-pub fn prose(text: &str, size: f32, colour: Color32) -> LayoutJob {
+pub fn prose(ui: &Ui, text: &str, size: f32, colour: Color32) -> LayoutJob {
     let mut job = LayoutJob::default();
     for (index, part) in tadka_flow::shorten(text, 2000).split('`').enumerate() {
-        let font_id = if index % 2 == 0 { font::body(size) } else { font::code(size - 0.5) };
+        let (font_id, color) =
+            if index % 2 == 0 { (font::body(size), colour) } else { (font::code(size - 0.5), Theme::of(ui).text) };
         let line_height = Some((size * 1.4).round());
-        let background = colour.gamma_multiply(if index % 2 == 0 { 0.0 } else { 0.12 });
-        job.append(
-            part,
-            0.0,
-            egui::TextFormat { font_id, color: colour, line_height, background, ..Default::default() },
-        );
+
+        job.append(part, 0.0, egui::TextFormat { font_id, color, line_height, ..Default::default() });
     }
     job
 }
@@ -256,7 +253,7 @@ pub fn split_marked(text: &str, open: &str, close: &str, mut visit: impl FnMut(&
 
 pub fn help(ui: &mut Ui, text: &str) {
     if !text.is_empty() {
-        ui.add(Label::new(prose(text, 12.0, Theme::of(ui).text_weak)).wrap());
+        ui.add(Label::new(prose(ui, text, 12.0, Theme::of(ui).text_weak)).wrap());
     }
 }
 
@@ -266,7 +263,7 @@ pub fn remark(ui: &mut Ui, tone: Tone, text: &str) {
     ui.horizontal_top(|ui| {
         let (rect, _) = ui.allocate_exact_size(Vec2::splat(16.0), Sense::hover());
         paint_icon(ui.painter(), rect.center(), tone.icon(), 15.0, theme.tone(tone));
-        ui.add(Label::new(prose(text, 12.5, if tone == Tone::Error { theme.error } else { theme.text })).wrap());
+        ui.add(Label::new(prose(ui, text, 12.5, if tone == Tone::Error { theme.error } else { theme.text })).wrap());
     });
 }
 

@@ -171,7 +171,7 @@ impl Results {
             Some(port) => {
                 _ = self.browser.show(ui, list.with((&node.id, chosen)), &Items::new(&port.items, ui.available_width()))
             }
-            None => _ = say(ui, &format!("No items here. The node's state is: {}.", node.state)),
+            None => _ = say(ui, &format!("No items here ({}).", node.state)),
         }
     }
 }

@@ -20,12 +20,12 @@ pub fn show(ui: &mut Ui, subject: &Subject) {
         }
         return;
     };
-    let tone = tone_of(report.status);
-    widgets::badge(ui, tone, tone.icon(), &format!("{kind} {}", report.status));
+    let (tone, outcome) = (tone_of(report.status), format!("{kind} {}", report.status));
     if runner.is_out_of_date(subject.draft) {
-        widgets::badge(ui, Tone::Warning, icon::CLOCK_COUNTER_CLOCKWISE, "Out of date")
+        widgets::badge(ui, Tone::Warning, icon::CLOCK_COUNTER_CLOCKWISE, &format!("{outcome} · out of date"))
             .on_hover_text("The flow or its input has changed since this run.");
     } else {
+        widgets::badge(ui, tone, tone.icon(), &outcome);
         ui.add(Label::new(RichText::new(in_numbers(report)).size(12.0).color(Theme::of(ui).text_weak)).truncate());
     }
 }
@@ -42,7 +42,10 @@ fn tone_of(status: Status) -> Tone {
 fn in_numbers(report: &Report) -> String {
     let writes = match report.is_dry {
         true => "nothing sent".into(),
-        false => count(report.nodes.iter().map(|node| node.writes).sum(), "write") + " sent",
+        false => {
+            count(report.nodes.iter().map(|node| node.writes).sum(), "write")
+                + if report.status == Status::Uncertain { " confirmed" } else { " sent" }
+        }
     };
     let time = if report.seconds < 1.0 {
         format!("{:.0} ms", report.seconds * 1e3)
