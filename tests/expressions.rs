@@ -87,6 +87,8 @@ fn silent_surprises_are_errors_that_say_what_to_write() {
         (r#"{{ "a" + null }}"#, r#"?? """#),
         (r#"{{ let s = "a"; s += item.nothing; s }}"#, "null"),
         (r#"{{ "1,5" * 2 }}"#, "decimals or thousands"),
+        (r#"{{ "1,5" < "10" }}"#, "decimals or thousands"),
+        (r#"{{ "31/01/2026" > "2026-02-01" }}"#, "year first"),
         ("{{ 1 / 0 }}", "division by zero"),
         ("{{ item.big * 2 }}", "too large"),
         ("{{ item.list.length }}", ".len()"),

@@ -32,6 +32,7 @@ fn a_csv_file_gives_the_same_rows_however_it_was_saved() {
         format!("Menu for Monday\n\n{clean}\n\n").as_bytes(),
         format!("Menu,,\nSaved:,today\n\n{clean},,\n").as_bytes(),
         b"id,name,price,,\n007,Dal,9.5,,\n,,,,\n8,\"Rice, plain\",,,\n",
+        format!("What,,Cost\n{clean}Total,,9.5\n").as_bytes(),
         &utf16,
     ] {
         let expected =
@@ -47,6 +48,17 @@ fn odd_columns_lose_nothing() {
     assert_eq!(read("a.csv", "a;b\n1,5;2,5\n", "").output("read"), json!([{ "a": "1,5", "b": "2,5" }]));
     assert_eq!(read("a.csv", "name\nDal\nRice\n", "").column("read", "name"), json!(["Dal", "Rice"]));
     assert_eq!(read("a.csv", b"name\ncaf\xe9\n", "encoding = 'windows-1252'").column("read", "name"), json!(["café"]));
+}
+
+#[test]
+fn a_column_is_found_in_any_letter_case() {
+    let project = Project::with(&[
+        ("read", "read_file", "path = 'a.csv'"),
+        ("open", "filter", "condition = 'item.status == \"open\"'"),
+        ("close", "set", "fields.status = 'closed'"),
+    ]);
+    project.write("a.csv", "STATUS\nopen\nother\n");
+    assert_eq!(project.dry(json!({})).output("close"), json!([{ "STATUS": "closed" }]));
 }
 
 #[test]

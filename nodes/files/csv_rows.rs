@@ -31,6 +31,14 @@ fn extent(row: &ByteRecord) -> usize {
     row.len() - row.iter().rev().take_while(|cell| cell.trim_ascii().is_empty()).count()
 }
 
+fn is_name(cell: &[u8]) -> bool {
+    !cell.trim_ascii().first().is_some_and(u8::is_ascii_digit)
+}
+
+fn has_gap(row: &ByteRecord, width: usize) -> bool {
+    row.len() < width || row.iter().take(width).any(|cell| cell.trim_ascii().is_empty())
+}
+
 fn sample_rows(start: &[u8], separator: u8) -> Vec<ByteRecord> {
     reader(start, separator).into_byte_records().flatten().filter(|row| extent(row) > 0).take(SAMPLE_ROWS).collect()
 }
@@ -52,7 +60,6 @@ impl Layout {
                 let rows = sample_rows(start, *separator);
                 let (width, times) = usual(rows.iter().map(ByteRecord::len));
                 // A header has no numbers in it, which tells a decimal comma from a separator.
-                let is_name = |cell: &[u8]| !cell.trim_ascii().first().is_some_and(u8::is_ascii_digit);
                 let has_header = rows
                     .iter()
                     .find(|row| row.len() == width)
@@ -82,7 +89,17 @@ impl Layout {
                         || row.as_slice().starts_with(b"#")
                         || follows_gap(next)))
         };
-        let title_count = rows.array_windows().take_while(|pair| is_title(pair)).count();
+        let mut title_count = rows.array_windows().take_while(|pair| is_title(pair)).count();
+        // Labels over groups of columns: a row with gaps, then a full row of names, then one with a number.
+        if let [groups, names, first, ..] = &rows[title_count..]
+            && groups.get(0).is_some_and(|label| !label.is_empty())
+            && has_gap(groups, width)
+            && !has_gap(names, width)
+            && names.iter().all(is_name)
+            && !first.iter().all(is_name)
+        {
+            title_count += 1;
+        }
         let cells = |row: &ByteRecord| {
             row.iter()
                 .take(extent(row).max(width.min(row.len())))
@@ -105,6 +122,16 @@ pub struct CsvRows {
     keys: Keys,
     has_header: bool,
     row: StringRecord,
+    /// The row before began with a number.
+    was_numbered: bool,
+    /// `row` is read, and is yet to be given.
+    is_row_ahead: bool,
+}
+
+/// A row of data, or what was left out at the end of the file.
+pub enum Row {
+    Item(Value),
+    Total(String),
 }
 
 impl CsvRows {
@@ -124,8 +151,15 @@ impl CsvRows {
         }
         let keys = column_keys(layout.header.iter().map(|name| if has_header { name.as_str() } else { "" }));
         let source: Box<dyn Read + Send> = Box::new(Cursor::new(start).chain(source).chain(END.as_bytes()));
-        let mut rows =
-            Self { reader: reader(source, layout.separator), layout, keys, has_header, row: StringRecord::new() };
+        let mut rows = Self {
+            reader: reader(source, layout.separator),
+            layout,
+            keys,
+            has_header,
+            row: StringRecord::new(),
+            was_numbered: false,
+            is_row_ahead: false,
+        };
         for _ in 0..rows.layout.titles.len() + usize::from(has_header) {
             rows.advance()?;
         }
@@ -149,6 +183,34 @@ impl CsvRows {
             }
         }
         Ok(false)
+    }
+
+    /// A label such as "Total" over numbers alone, where a row of data would have something else.
+    fn looks_like_total(&self) -> bool {
+        let mut filled = self.row.iter().map(str::trim).filter(|cell| !cell.is_empty());
+        let is_label = |cell: &str| {
+            ["total", "totals", "grand total", "sum"]
+                .iter()
+                .any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
+        };
+        filled.next().is_some_and(is_label)
+            && filled.all(|cell| cell.contains(|letter: char| letter.is_ascii_digit()))
+            && (self.was_numbered || has_gap(self.row.as_byte_record(), self.keys.len()))
+    }
+
+    fn next_row(&mut self) -> Result<Option<Row>, String> {
+        while std::mem::take(&mut self.is_row_ahead) || self.advance()? {
+            // Files that were joined together repeat their header.
+            if self.has_header && self.keys.len() > 1 && self.row.iter().map(str::trim).eq(&self.layout.header) {
+                continue;
+            }
+            let item = self.item()?;
+            let total = self.looks_like_total().then(|| self.row.iter().collect::<Vec<_>>().join(" "));
+            self.was_numbered = self.row.get(0).is_some_and(|cell| !is_name(cell.as_bytes()));
+            self.is_row_ahead = total.is_some() && self.advance()?;
+            return Ok(Some(total.filter(|_| !self.is_row_ahead).map_or(Row::Item(item), Row::Total)));
+        }
+        Ok(None)
     }
 
     fn line(&self) -> u64 {
@@ -180,21 +242,10 @@ impl CsvRows {
 }
 
 impl Iterator for CsvRows {
-    type Item = Result<Value, String>;
+    type Item = Result<Row, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            match self.advance() {
-                // Files that were joined together repeat their header.
-                Ok(true)
-                    if self.has_header
-                        && self.keys.len() > 1
-                        && self.row.iter().map(str::trim).eq(&self.layout.header) => {}
-                Ok(true) => return Some(self.item()),
-                Ok(false) => return None,
-                Err(why) => return Some(Err(why)),
-            }
-        }
+        self.next_row().transpose()
     }
 }
 
@@ -206,5 +257,5 @@ fn column_keys<'a>(names: impl Iterator<Item = &'a str>) -> Keys {
         let mut candidates = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
         Text::from(candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default())
     };
-    Keys::new(&names.zip(1..).map(unique).collect::<Vec<_>>())
+    Keys::of_columns(names.zip(1..).map(unique))
 }

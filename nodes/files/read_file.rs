@@ -6,14 +6,14 @@ use tadka_engine::{Behaviour, Context, Declaration, EachItem, Effect, Faults, Ou
 use tadka_flow::{Family, FilePath, Object, Role, Value, size};
 use tadka_gate::OpenFile;
 
-use super::csv_rows::CsvRows;
+use super::csv_rows::{CsvRows, Row};
 use super::format::{self, Format};
 
 const LARGEST_WHOLE: u64 = 1_000_000_000;
 pub(super) const NOT_TEXT: &str =
     "this is not UTF-8 text; save the file as UTF-8, or name its `encoding`, such as \"windows-1252\"";
 
-type Rows = Box<dyn Iterator<Item = Result<Value, String>> + Send>;
+type Rows<'a> = Box<dyn Iterator<Item = Result<Value, String>> + Send + 'a>;
 
 /// Reads a file into items.
 ///
@@ -66,7 +66,12 @@ impl ReadFile {
         encoding_rs::Encoding::for_label(self.encoding.as_ref()?.as_bytes())
     }
 
-    fn rows(&self, format: Format, bytes: impl Read + Send + 'static, warn: impl Fn(String)) -> Result<Rows, String> {
+    fn rows<'a>(
+        &self,
+        format: Format,
+        bytes: impl Read + Send + 'static,
+        warn: impl Fn(String) + Send + 'a,
+    ) -> Result<Rows<'a>, String> {
         let text = encoding_rs_io::DecodeReaderBytesBuilder::new()
             .encoding(self.encoding())
             .bom_override(true)
@@ -81,7 +86,14 @@ impl ReadFile {
                     .iter()
                     .filter(|title| !title.starts_with("sep="))
                     .for_each(|title| warn(format!("{title:?} is above the header, and is not an item")));
-                Box::new(rows)
+                Box::new(rows.filter_map(move |row| match row {
+                    Ok(Row::Item(item)) => Some(Ok(item)),
+                    Ok(Row::Total(text)) => {
+                        warn(format!("the last row, {text:?}, is a total, and is not an item"));
+                        None
+                    }
+                    Err(why) => Some(Err(why)),
+                }))
             }
             Format::Jsonl => {
                 Box::new(BufReader::new(text).lines().zip(1..).filter_map(|(line, number)| json_line(line, number)))

@@ -189,12 +189,36 @@ pub(super) fn equal(left: &Value, right: &Value) -> bool {
 
 pub(super) fn compare(left: &Value, right: &Value) -> Result<Ordering, String> {
     match (left, right) {
-        (Value::Text(a), Value::Text(b)) => {
-            Ok(Number::of(left).zip(Number::of(right)).map_or_else(|| a.cmp(b), |(a, b)| a.compare(b)))
-        }
+        (Value::Text(a), Value::Text(b)) => match Number::of(left).zip(Number::of(right)) {
+            Some((a, b)) => Ok(a.compare(b)),
+            None => sorts_as_words(left, a).and_then(|()| sorts_as_words(right, b)).map(|()| a.cmp(b)),
+        },
         (Value::Bool(a), Value::Bool(b)) => Ok(a.cmp(b)),
         _ => needs_number(left)
             .and_then(|number| Ok(number.compare(needs_number(right)?)))
             .map_err(|why| format!("cannot compare {} with {}: {why}", left.describe(), right.describe())),
+    }
+}
+
+/// Refuses text that is a number or a date to its writer, and that letter order would silently put in the wrong place.
+pub(super) fn sorts_as_words(value: &Value, text: &str) -> Result<(), String> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    if !unsigned.starts_with(|first: char| first.is_ascii_digit()) {
+        return Ok(());
+    }
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    if unsigned.contains([',', '\u{a0}', '\u{202f}']) && unsigned.split([',', '.', '\u{a0}', '\u{202f}']).all(is_digits)
+    {
+        return needs_number(value).map(drop);
+    }
+    let mut parts = text.splitn(4, ['/', '.', '-', ' ']);
+    match [parts.next(), parts.next(), parts.next()] {
+        [Some(day), Some(month), Some(year)]
+            if day.len() <= 2 && is_digits(day) && month.len() <= 3 && year.len() == 4 && is_digits(year) =>
+        {
+            let advice = "rewrite it with the year first, as in 2027-01-31";
+            Err(format!("{} is a date that does not sort as text; {advice}", value.describe()))
+        }
+        _ => Ok(()),
     }
 }

@@ -59,8 +59,7 @@ impl Key {
         match (Number::of(value), value) {
             (Some(number), _) => Ok(Self::Number(number)),
             (_, Value::Bool(flag)) => Ok(Self::Number(Number::Whole((*flag).into()))),
-            (_, Value::Text(text)) if has_ambiguous_comma(text) => operators::needs_number(value).map(Self::Number),
-            (_, Value::Text(text)) => Ok(Self::Text(text.clone())),
+            (_, Value::Text(text)) => operators::sorts_as_words(value, text).map(|()| Self::Text(text.clone())),
             (_, Value::List(list)) => list.iter().map(Self::of).collect::<Result<_, _>>().map(Self::Several),
             (_, Value::Null) => Err("cannot sort by null; give it a default, as in `item.amount ?? 0`".into()),
             (_, other) => Err(format!("cannot sort by {}; name one of its fields", other.describe())),
@@ -82,11 +81,4 @@ impl Key {
             _ => rank(self).cmp(&rank(other)),
         }
     }
-}
-
-/// "1,5" and "1.200,50" are numbers to their writer, and sorting them as words would be silently wrong.
-fn has_ambiguous_comma(text: &str) -> bool {
-    let digits = text.strip_prefix('-').unwrap_or(text);
-    digits.contains(',')
-        && digits.split([',', '.']).all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
 }

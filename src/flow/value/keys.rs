@@ -8,7 +8,11 @@ use indexmap::IndexSet;
 
 use super::Text;
 
-type Names = IndexSet<Text, foldhash::fast::RandomState>;
+#[derive(Clone, Debug, Default)]
+struct Names {
+    set: IndexSet<Text, foldhash::fast::RandomState>,
+    ignores_case: bool,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Keys(Arc<Names>);
@@ -34,7 +38,7 @@ thread_local! {
 impl Keys {
     /// Repeated names count once, so the result can be shorter than `names`.
     pub fn new(names: &[Text]) -> Self {
-        let build = || Self(Arc::new(names.iter().cloned().collect()));
+        let build = || Self(Arc::new(Names { set: names.iter().cloned().collect(), ignores_case: false }));
         if names.len() > WIDEST_REMEMBERED {
             return build();
         }
@@ -45,33 +49,39 @@ impl Keys {
         })
     }
 
+    /// For names that people type into a spreadsheet: one that is not there is looked for in any letter case.
+    pub fn of_columns(names: impl IntoIterator<Item = Text>) -> Self {
+        Self(Arc::new(Names { set: names.into_iter().collect(), ignores_case: true }))
+    }
+
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.0.set.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.set.is_empty()
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Text> {
-        self.0.iter()
+        self.0.set.iter()
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.0.get_index_of(name)
+        let is_alike =
+            |key: &Text| key.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase));
+        self.0.set.get_index_of(name).or_else(|| self.0.ignores_case.then(|| self.iter().position(is_alike))?)
     }
 
-    pub(super) fn names_mut(&mut self) -> &mut Names {
-        Arc::make_mut(&mut self.0)
+    /// Adds a name that is not there yet, and gives its position.
+    pub(super) fn push(&mut self, name: Text) -> usize {
+        Arc::make_mut(&mut self.0).set.insert_full(name).0
     }
 
     pub(super) fn merge<R>(&self, above: &Self, read: impl FnOnce(&Merge) -> R) -> R {
         let build = || {
             let mut keys = self.clone();
-            let slots = above
-                .iter()
-                .map(|name| keys.position(name).unwrap_or_else(|| keys.names_mut().insert_full(name.clone()).0))
-                .collect();
+            let slots =
+                above.iter().map(|name| keys.position(name).unwrap_or_else(|| keys.push(name.clone()))).collect();
             Merge { below: self.clone(), above: above.clone(), keys, slots }
         };
         if self.len() + above.len() > WIDEST_REMEMBERED {

@@ -74,16 +74,17 @@ impl Object {
                 fields.extent.bytes = fields.extent.bytes.saturating_sub(old.weight());
             }
             None => {
-                fields.keys.names_mut().insert(key.into());
+                fields.keys.push(key.into());
                 fields.values.push(value);
             }
         }
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        let removed = self.get(key)?.clone();
-        *self =
-            self.iter().filter(|(name, _)| *name != key).map(|(name, value)| (name.clone(), value.clone())).collect();
+        let slot = self.keys().position(key)?;
+        let removed = self.values()[slot].clone();
+        let others = self.iter().enumerate().filter(|(at, _)| *at != slot);
+        *self = others.map(|(_, (name, value))| (name.clone(), value.clone())).collect();
         Some(removed)
     }
 
