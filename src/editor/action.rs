@@ -3,6 +3,8 @@
 use egui::{Event, Key, KeyboardShortcut, Modifiers};
 use egui_phosphor::regular as icon;
 
+use crate::decision::Decision;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     New,
@@ -25,8 +27,12 @@ pub enum Action {
     DryRun,
     Run,
     Stop,
-    Resend,
-    Skip,
+    Decide(Decision),
+    ShowSent,
+    Review,
+    Disable,
+    Inbox,
+    Replay,
 }
 
 const COMMAND: Modifiers = Modifiers::COMMAND;
@@ -82,8 +88,12 @@ impl Action {
             Self::DryRun => (icon::FLASK, "Dry run"),
             Self::Run => (icon::PLAY, "Run"),
             Self::Stop => (icon::STOP, "Stop"),
-            Self::Resend => (icon::PAPER_PLANE_TILT, "Resend"),
-            Self::Skip => (icon::SKIP_FORWARD, "Skip"),
+            Self::Decide(decision) => decision.icon_and_label(),
+            Self::ShowSent => (icon::PAPER_PLANE_TILT, "Show what was sent"),
+            Self::Review => (icon::BROADCAST, "Review and enable"),
+            Self::Disable => (icon::POWER, "Disable"),
+            Self::Inbox => (icon::BELL_RINGING, "Needs you"),
+            Self::Replay => (icon::REWIND, "Replay"),
         }
     }
 

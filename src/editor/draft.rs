@@ -121,6 +121,12 @@ impl Draft {
         if self.on_disk.is_some() { !self.is_on_disk() } else { !self.is_blank() }
     }
 
+    /// Whether saving would change more than where the nodes stand.
+    pub fn differs_beyond_layout(&self) -> bool {
+        let bare = |version: &Version| Document::parse(&version.text).ok().map(Document::without_layout);
+        !self.is_on_disk() && self.on_disk.as_ref().is_none_or(|saved| bare(saved) != bare(&self.now))
+    }
+
     /// The text as it is now. An untitled flow stands in the current folder.
     pub fn flow_file(&self) -> FlowFile {
         let untitled = || std::env::current_dir().unwrap_or_default().join("untitled.toml");

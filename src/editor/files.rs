@@ -16,6 +16,7 @@ pub enum Next {
     Reload,
     Quit,
     Run,
+    Review,
 }
 
 pub enum Outcome {
@@ -26,6 +27,7 @@ pub enum Outcome {
     Refused(String),
     Quit,
     Run,
+    Review,
 }
 
 enum Step {
@@ -99,6 +101,7 @@ impl Files {
                 draft.mark_saved(path, version);
                 match self.after_save.take()? {
                     Next::Run => Some(Outcome::Run),
+                    Next::Review => Some(Outcome::Review),
                     next => self.leave(draft, next),
                 }
             }
@@ -183,6 +186,7 @@ impl Files {
             Next::Reload => self.read(draft.path()?.to_owned()),
             Next::Quit => return Some(Outcome::Quit),
             Next::Run => return Some(Outcome::Run),
+            Next::Review => return Some(Outcome::Review),
         }
         None
     }

@@ -3,16 +3,19 @@
 mod action;
 mod canvas;
 mod checker;
+mod decision;
 mod dialogs;
 mod draft;
 mod editor;
 mod files;
 mod form;
 mod line;
+mod live;
 mod look;
 mod notice;
 mod results;
 mod runner;
+mod side;
 mod toolbar;
 
 use std::path::PathBuf;

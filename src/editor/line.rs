@@ -38,7 +38,7 @@ impl Line {
 
     pub fn answer(&mut self) -> Option<Event> {
         let event = self.ticket.as_mut()?.try_next(&self.repaint)?;
-        if !matches!(event, Event::Progress(_)) {
+        if !matches!(event, Event::Progress(_) | Event::Changed) {
             self.ticket = None;
         }
         self.repaint.wake_by_ref();

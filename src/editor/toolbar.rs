@@ -1,23 +1,49 @@
-//! The bar along the top: the file menu, the flow's name, and the run buttons.
+//! The bar along the top: the file menu, the flow's name, the run buttons and the Enable switch.
 
 use egui::{Align, Frame, Id, Layout, Popup, RichText, TextEdit, ThemePreference, Ui};
 use egui_phosphor::regular as icon;
 
 use crate::action::Action;
 use crate::draft::Draft;
+use crate::live::Live;
 use crate::look::widgets::{self, Button};
 use crate::look::{Theme, Tone, font};
 use crate::runner::Runner;
 
-pub fn show(ui: &mut Ui, draft: &mut Draft, runner: &Runner, actions: &mut Vec<Action>) {
+pub fn show(ui: &mut Ui, draft: &mut Draft, runner: &Runner, live: &Live, actions: &mut Vec<Action>) {
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        enable_switch(ui, draft, live, actions);
         run_buttons(ui, draft, runner, actions);
+        if !live.inbox.is_empty() {
+            let (icon, label) = Action::Inbox.icon_and_label();
+            let label = format!("{label} · {}", live.inbox.len());
+            if ui.add(Button::new(icon, &label).selected(true).hint("Runs that wait for your decision")).clicked() {
+                actions.push(Action::Inbox);
+            }
+        }
         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
             widgets::tile(ui, icon::COOKING_POT, Theme::of(ui).accent_text);
             file_menu(ui, actions);
             name(ui, draft);
         });
     });
+}
+
+fn enable_switch(ui: &mut Ui, draft: &Draft, live: &Live, actions: &mut Vec<Action>) {
+    let mut is_on = live.flow().is_some();
+    let (label, hint) = match is_on {
+        true => ("Enabled", "Switch off to stop its triggers"),
+        false => ("Enable", "Review what the flow would send, then let its triggers fire"),
+    };
+    ui.add_space(4.0);
+    ui.add_enabled_ui(is_on || !draft.nodes().is_empty(), |ui| {
+        if widgets::switch(ui, &mut is_on, label).on_hover_text(hint).changed() {
+            actions.push(if is_on { Action::Review } else { Action::Disable });
+        }
+    });
+    // As wide as the longer word, so that the buttons beside it stay put.
+    ui.add_sized([52.0, widgets::CONTROL_HEIGHT], egui::Label::new(label).extend());
+    ui.add_space(8.0);
 }
 
 fn run_buttons(ui: &mut Ui, draft: &Draft, runner: &Runner, actions: &mut Vec<Action>) {

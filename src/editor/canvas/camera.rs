@@ -6,7 +6,7 @@ use egui::{Pos2, Rangef, Rect, Vec2, vec2};
 /// Text is drawn at its own size and then scaled, so zooming in further would blur it.
 pub const ZOOM_RANGE: Rangef = Rangef { min: 0.15, max: 1.0 };
 /// Clears the floating tools above a card and the badge below it.
-const MARGIN: Vec2 = vec2(36.0, 56.0);
+const MARGIN: Vec2 = vec2(18.0, 56.0);
 
 pub struct Camera {
     centre_in_graph: Pos2,
@@ -26,7 +26,7 @@ enum Wish {
 
 impl Default for Camera {
     fn default() -> Self {
-        Self { centre_in_graph: Pos2::ZERO, zoom: 1.0, on_screen: Rect::ZERO, is_fitted: true, wish: Some(Wish::Fit) }
+        Self { centre_in_graph: Pos2::ZERO, zoom: 1.0, on_screen: Rect::ZERO, is_fitted: true, wish: Some(Wish::Refit) }
     }
 }
 
@@ -56,7 +56,7 @@ impl Camera {
 
     /// Takes this frame's place on the screen and grants any wish. `cards` gives the bounds of all cards.
     pub fn aim(&mut self, on_screen: Rect, cards: impl FnOnce() -> Rect) {
-        const SMALLEST_READABLE: f32 = 0.6;
+        const SMALLEST_READABLE: f32 = 0.8;
         let is_resized = std::mem::replace(&mut self.on_screen, on_screen).size() != on_screen.size();
         let Some(wish) = self.wish.take().or((is_resized && self.is_fitted).then_some(Wish::Refit)) else { return };
         let all = Some(cards()).filter(Rect::is_finite).unwrap_or(Rect::ZERO);
@@ -71,7 +71,10 @@ impl Camera {
                 self.is_fitted = false;
             }
             Wish::Refit => {
-                (self.centre_in_graph, self.zoom) = (all.center(), zoom_to_fit.max(self.zoom.min(SMALLEST_READABLE)))
+                self.zoom = zoom_to_fit.max(self.zoom.min(SMALLEST_READABLE));
+                // A flow too wide for the view is shown from its start.
+                let from_start = all.left() + (on_screen.width() / 2.0 - MARGIN.x) / self.zoom;
+                self.centre_in_graph = Pos2::new(all.center().x.min(from_start), all.center().y);
             }
             Wish::Reveal(_) | Wish::Fit => {
                 (self.centre_in_graph, self.zoom, self.is_fitted) = (all.center(), zoom_to_fit, true)

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use egui::{Align2, Frame, Rect, Response, Sense, Shadow, Stroke, StrokeKind, Ui, Vec2, accesskit, pos2, vec2};
 use egui_graph::node::{Node, NodeResponse};
 use egui_graph::{NodeInteraction, NodesCtx};
-use tadka_flow::{ERROR_PORT, NodeReport, NodeState, Problem, count};
+use egui_phosphor::regular as icon;
+use tadka_flow::{ERROR_PORT, NodeReport, NodeState, Problem, TriggerState, count};
 
 use super::diagram::{CARD_WIDTH, Card, SOCKET_OFFSET};
 use crate::draft::Draft;
-use crate::look::{Theme, Tone, font, icons, widgets};
-use crate::runner::Runner;
+use crate::live::Live;
+use crate::look::{Theme, Tone, font, icons, time, widgets};
+use crate::runner::{Runner, state_name};
 
 const RADIUS: u8 = 10;
 /// Below this zoom, text cannot be read and is left out.
@@ -20,18 +22,26 @@ const SMALLEST_WITH_TEXT: f32 = 0.3;
 pub struct Marks<'a> {
     reports: HashMap<&'a str, &'a NodeReport>,
     problems: HashMap<&'a str, usize>,
+    triggers: &'a [TriggerState],
     is_out_of_date: bool,
+    has_run_stopped: bool,
 }
 
 impl<'a> Marks<'a> {
-    pub fn new(runner: &'a Runner, draft: &Draft, problems: &'a [Problem]) -> Self {
+    pub fn new(runner: &'a Runner, draft: &Draft, problems: &'a [Problem], live: &'a Live) -> Self {
         let mut counts = HashMap::new();
         problems
             .iter()
             .filter_map(|problem| problem.node.as_deref())
             .for_each(|id| *counts.entry(id).or_default() += 1);
         let reports = runner.nodes().iter().map(|report| (report.id.as_str(), report)).collect();
-        Self { reports, problems: counts, is_out_of_date: runner.is_out_of_date(draft) }
+        Self {
+            reports,
+            problems: counts,
+            triggers: live.served_flow().map_or(&[], |flow| &flow.triggers),
+            is_out_of_date: runner.is_out_of_date(draft),
+            has_run_stopped: !runner.is_running(),
+        }
     }
 
     pub fn items_given(&self, card: &Card, port: usize) -> Option<usize> {
@@ -43,18 +53,26 @@ impl<'a> Marks<'a> {
         if let Some(&problems) = self.problems.get(card.id.as_str()) {
             return Some((Tone::Error, Tone::Error.icon(), count(problems, "problem")));
         }
+        let trigger = self.triggers.iter().find(|trigger| trigger.node == card.id);
+        if trigger.is_some_and(|trigger| trigger.failing.is_some()) {
+            return Some((Tone::Warning, Tone::Warning.icon(), "failing · keeps trying".into()));
+        }
+        let in_words = |report| state_in_words(report, self.has_run_stopped);
         let (state, text) = match self.reports.get(card.id.as_str()) {
             _ if card.is_disabled => (NodeState::Disabled, NodeState::Disabled.to_string()),
-            Some(report) if self.is_out_of_date => (report.state, format!("{} · out of date", state_in_words(report))),
-            Some(report) => (report.state, state_in_words(report)),
-            None => return None,
+            Some(report) if self.is_out_of_date => (report.state, format!("{} · out of date", in_words(report))),
+            Some(report) => (report.state, in_words(report)),
+            None => {
+                let next = trigger?.next.as_ref().map(|next| format!("next {}", time::moment(next)));
+                return Some((Tone::Ok, icon::BROADCAST, next.unwrap_or_else(|| "live".into())));
+            }
         };
         let (tone, icon) = icons::of_state(state);
         Some((if self.is_out_of_date { Tone::Info } else { tone }, icon, text))
     }
 }
 
-fn state_in_words(report: &NodeReport) -> String {
+fn state_in_words(report: &NodeReport, has_run_stopped: bool) -> String {
     let items = count(report.given(), "item");
     match report.state {
         NodeState::Running if report.received > 1 => format!("running · {} of {}", report.done, report.received),
@@ -62,7 +80,7 @@ fn state_in_words(report: &NodeReport) -> String {
         NodeState::Done => items,
         NodeState::Held => format!("{items} · {} held", report.writes),
         state if report.given() > 0 => format!("{state} · {items}"),
-        state => state.to_string(),
+        state => state_name(state, has_run_stopped),
     }
 }
 
@@ -138,22 +156,25 @@ fn paint_face(ui: &Ui, rect: Rect, card: &Card, marks: &Marks) {
         card.icon,
         theme.family(card.family),
     );
-    widgets::paint_line(painter, line(51.0, 9.0), &card.id, font::strong(13.5), theme.text);
-    widgets::paint_line(painter, line(51.0, 25.0), &card.type_name, font::body(11.5), theme.family(card.family));
-    widgets::paint_line(painter, line(12.0, 48.0), &card.summary, font::body(11.5), theme.text_weak);
+    widgets::paint_line(painter, line(51.0, 9.0), &card.id, font::strong(14.0), theme.text);
+    widgets::paint_line(painter, line(51.0, 25.0), &card.type_name, font::body(12.5), theme.family(card.family));
+    widgets::paint_line(painter, line(12.0, 48.0), &card.summary, font::body(12.5), theme.text_weak);
+    if card.needs_approval {
+        widgets::paint_icon(painter, rect.right_top() + vec2(-18.0, 33.0), Tone::Held.icon(), 15.0, theme.write_held);
+    }
 
     let Some(offset) = card.ports_offset() else { return };
     painter.hline(rect.x_range().shrink(2.0), rect.top() + offset, Stroke::new(1.0, theme.outline.gamma_multiply(0.6)));
     for (index, port) in card.ports.iter().enumerate() {
         let y = rect.top() + card.port_offset(index);
         let colour = if port.name == ERROR_PORT { theme.error } else { theme.text };
-        painter.text(pos2(rect.right() - 12.0, y), Align2::RIGHT_CENTER, &port.name, font::code(11.5), colour);
+        painter.text(pos2(rect.right() - 12.0, y), Align2::RIGHT_CENTER, &port.name, font::code(12.5), colour);
         if let Some(items) = marks.items_given(card, index) {
             painter.text(
                 pos2(rect.left() + 12.0, y),
                 Align2::LEFT_CENTER,
                 count(items, "item"),
-                font::body(11.5),
+                font::body(12.5),
                 theme.text_hint,
             );
         }

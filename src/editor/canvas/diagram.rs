@@ -10,7 +10,7 @@ use tadka_flow::{Catalogue, ERROR_PORT, Family, Kind, MAIN_PORT, NodeEntry, Node
 use crate::draft::Draft;
 use crate::look::icons;
 
-pub const CARD_WIDTH: f32 = 204.0;
+pub const CARD_WIDTH: f32 = 184.0;
 const BODY_HEIGHT: f32 = 74.0;
 const PORT_HEIGHT: f32 = 22.0;
 /// How far below a card's top its input is, and its output if it has just one.
@@ -35,6 +35,7 @@ pub struct Card {
     pub summary: String,
     pub has_input: bool,
     pub is_disabled: bool,
+    pub needs_approval: bool,
     pub ports: Vec<Port>,
     pub position: Option<[f32; 2]>,
 }
@@ -106,6 +107,7 @@ impl Card {
             summary: node_type.map_or("Unknown type".into(), |node_type| summary(node, node_type)),
             has_input: node_type.is_none_or(|node_type| node_type.role != Role::Trigger) || !node.inputs.is_empty(),
             is_disabled: node.settings.get("disabled") == Some(&Json::Bool(true)),
+            needs_approval: node.settings.get("approve") == Some(&Json::Bool(true)),
             ports: ports_of(node, node_type),
             position: node.position.map(|position| position.map(|along| along.clamp(-FARTHEST, FARTHEST))),
         }
@@ -144,6 +146,10 @@ impl Card {
 
 /// The first settings that are filled in, in the order that the type declares them.
 fn summary(node: &NodeEntry, node_type: &NodeType) -> String {
+    let text = |name: &str| node.settings.get(name).and_then(Json::as_str);
+    if let ("webhook", Some(path)) = (node_type.name.as_str(), text("path")) {
+        return format!("{} /hooks/{}", text("method").unwrap_or("POST"), path.trim_start_matches('/'));
+    }
     let filled = node_type.settings.iter().filter_map(|setting| {
         Some(match node.settings.get(&setting.name)? {
             Json::Bool(is_on) => is_on.then(|| setting.name.replace('_', " "))?,

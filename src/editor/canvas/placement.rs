@@ -5,7 +5,7 @@ use egui_graph::{Layout, LayoutNode, LayoutParams};
 
 use super::diagram::{Diagram, SOCKET_OFFSET};
 
-pub const COLUMN_GAP: f32 = 56.0;
+pub const COLUMN_GAP: f32 = 36.0;
 /// Leaves room for the badge under a card.
 const ROW_GAP: f32 = 52.0;
 

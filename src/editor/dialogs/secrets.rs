@@ -1,4 +1,4 @@
-//! Lists, sets and removes secrets. A value is never read back.
+//! Lists, sets, binds and removes secrets. A value is never read back.
 
 use egui::{Align, Id, Layout, RichText, ScrollArea, Ui};
 use egui_phosphor::regular as icon;
@@ -18,6 +18,8 @@ pub struct SecretsDialog {
     is_setting: bool,
     /// A removal cannot be undone, so it takes a second click.
     to_remove: Option<String>,
+    /// The secret whose hosts are being edited, and their text.
+    to_bind: Option<(String, String)>,
     error: Option<String>,
 }
 
@@ -25,7 +27,17 @@ impl SecretsDialog {
     pub fn new(mut line: Line) -> Self {
         line.ask(Command::Secrets);
         let (name, value, hosts) = Default::default();
-        Self { line, secrets: Vec::new(), name, value, hosts, is_setting: false, to_remove: None, error: None }
+        Self {
+            line,
+            secrets: Vec::new(),
+            name,
+            value,
+            hosts,
+            is_setting: false,
+            to_remove: None,
+            to_bind: None,
+            error: None,
+        }
     }
 
     pub fn show(&mut self, ctx: &egui::Context) -> Closed<()> {
@@ -37,7 +49,7 @@ impl SecretsDialog {
         }
         modal(ctx, "Your secrets", 480.0, |ui| {
             widgets::help(ui, "Use one as `{{ secrets.NAME }}`. Its value stays out of flows and results.");
-            ScrollArea::vertical().max_height(130.0).show(ui, |ui| self.list(ui));
+            ScrollArea::vertical().max_height(150.0).show(ui, |ui| self.list(ui));
             ui.separator();
             let mut is_entered = false;
             let mut field = |ui: &mut Ui, label: &str, field: egui::TextEdit| {
@@ -75,7 +87,7 @@ impl SecretsDialog {
                 if self.is_setting {
                     (self.name, self.value, self.hosts) = Default::default();
                 }
-                self.error = None;
+                (self.error, self.to_bind) = (None, None);
                 self.line.ask(Command::Secrets);
             }
             Some(Event::Refused(why)) => self.error = Some(why),
@@ -84,7 +96,7 @@ impl SecretsDialog {
     }
 
     fn set(&mut self) {
-        let hosts = self.hosts.split([',', ' ']).filter(|host| !host.is_empty()).map(String::from).collect();
+        let hosts = hosts_in(&self.hosts);
         self.is_setting = true;
         self.line.ask(Command::SetSecret { name: self.name.trim().to_owned(), value: self.value.clone(), hosts });
     }
@@ -99,6 +111,15 @@ impl SecretsDialog {
                 widgets::tile(ui, icon::KEY, theme.accent_text);
                 ui.monospace(name);
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    if let Some((_, hosts)) = self.to_bind.as_mut().filter(|(edited, _)| edited == name) {
+                        let is_clicked = ui.add(Button::new("", "Bind")).clicked();
+                        let field = widgets::field(hosts, "any host");
+                        if was_entered(&widgets::labelled(ui.add(field), &format!("Hosts of {name}"))) || is_clicked {
+                            self.is_setting = false;
+                            self.line.ask(Command::BindSecret { name: name.clone(), hosts: hosts_in(hosts) });
+                        }
+                        return;
+                    }
                     if self.to_remove.as_ref() != Some(name) {
                         if ui.add(Button::new(icon::TRASH, &format!("Remove {name}")).icon_only()).clicked() {
                             self.to_remove = Some(name.clone());
@@ -107,10 +128,20 @@ impl SecretsDialog {
                         (self.is_setting, self.to_remove) = (false, None);
                         self.line.ask(Command::RemoveSecret { name: name.clone() });
                     }
+                    if ui
+                        .add(Button::new(icon::PENCIL_SIMPLE, &format!("Edit the hosts of {name}")).icon_only())
+                        .clicked()
+                    {
+                        self.to_bind = Some((name.clone(), hosts.join(", ")));
+                    }
                     let hosts = if hosts.is_empty() { "any host".into() } else { hosts.join(", ") };
                     ui.add(egui::Label::new(RichText::new(hosts).color(theme.text_weak)).truncate());
                 });
             });
         }
     }
+}
+
+fn hosts_in(text: &str) -> Vec<String> {
+    text.split([',', ' ']).filter(|host| !host.is_empty()).map(String::from).collect()
 }

@@ -45,9 +45,6 @@ impl Form {
         problems: &[Problem],
     ) {
         let wants_focus = std::mem::take(&mut self.wants_focus);
-        // In a child of fixed size, so that nothing in the form can widen the panel.
-        let (area, _) = ui.allocate_exact_size(ui.available_size(), egui::Sense::hover());
-        let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(area));
         ScrollArea::vertical().id_salt(selected).auto_shrink(false).animated(false).show(ui, |ui| {
             Frame::new().inner_margin(Margin::same(16)).show(ui, |ui| {
                 ui.spacing_mut().item_spacing.y = 5.0;
@@ -184,7 +181,6 @@ impl Form {
 /// What the panel shows while no single node is selected.
 fn show_guide(ui: &mut Ui) {
     let theme = Theme::of(ui);
-    ui.heading("Settings");
     widgets::help(ui, "Select one node to edit its settings.");
     ui.add_space(BETWEEN_FIELDS);
     ui.separator();

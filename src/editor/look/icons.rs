@@ -1,7 +1,7 @@
 //! Which icon stands for a node type or a state.
 
 use egui_phosphor::regular as icon;
-use tadka_flow::{Family, NodeState, NodeType};
+use tadka_flow::{Family, NodeState, NodeType, Status};
 
 use super::Tone;
 
@@ -12,6 +12,11 @@ pub fn of_type(node_type: Option<&NodeType>) -> &'static str {
         ("manual", _) => icon::CURSOR_CLICK,
         ("schedule", _) => icon::CLOCK,
         ("feed", _) => icon::RSS,
+        ("webhook", _) => icon::WEBHOOKS_LOGO,
+        ("respond", _) => icon::ARROW_BEND_UP_LEFT,
+        ("file_change", _) => icon::FOLDER_SIMPLE_PLUS,
+        ("page_change", _) => icon::BINOCULARS,
+        ("on_failure", _) => icon::SIREN,
         ("filter", _) => icon::FUNNEL,
         ("wait", _) => icon::HOURGLASS_MEDIUM,
         ("flow", _) => icon::TREE_STRUCTURE,
@@ -38,9 +43,24 @@ pub fn of_state(state: NodeState) -> (Tone, &'static str) {
         NodeState::Done => plain(Tone::Ok),
         NodeState::Held => plain(Tone::Held),
         NodeState::Blocked => (Tone::Warning, icon::PROHIBIT),
+        NodeState::Waiting => (Tone::Held, icon::HOURGLASS_MEDIUM),
         NodeState::Skipped => (Tone::Info, icon::SKIP_FORWARD),
         NodeState::Disabled => (Tone::Info, icon::POWER),
         NodeState::Failed => (Tone::Error, icon::X_CIRCLE),
         NodeState::Stopped => (Tone::Warning, icon::STOP_CIRCLE),
+    }
+}
+
+pub fn of_status(status: Status) -> (Tone, &'static str) {
+    match status {
+        Status::Queued => of_state(NodeState::Pending),
+        Status::Running => of_state(NodeState::Running),
+        Status::Ok => of_state(NodeState::Done),
+        Status::Failed => of_state(NodeState::Failed),
+        Status::Waiting => of_state(NodeState::Waiting),
+        Status::Interrupted => of_state(NodeState::Stopped),
+        Status::Blocked => of_state(NodeState::Blocked),
+        Status::Uncertain => (Tone::Warning, icon::QUESTION),
+        Status::Cancelled => (Tone::Info, icon::PROHIBIT),
     }
 }

@@ -3,6 +3,7 @@
 pub mod font;
 pub mod icons;
 mod theme;
+pub mod time;
 pub mod widgets;
 
 pub use theme::{Theme, Tone};

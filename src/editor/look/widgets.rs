@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use egui::text::{LayoutJob, TextWrapping};
 use egui::{
-    Align2, Color32, FontId, Galley, Label, Margin, Painter, Pos2, Rect, Response, RichText, Sense, Stroke, StrokeKind,
-    TextEdit, Ui, Vec2, WidgetInfo, WidgetType, pos2, vec2,
+    Align, Align2, Color32, FontId, Galley, Label, Layout, Margin, Painter, Pos2, Rect, Response, RichText, Sense,
+    Stroke, StrokeKind, TextEdit, Ui, Vec2, WidgetInfo, WidgetType, pos2, vec2,
 };
 
 use super::{Theme, Tone, font};
@@ -265,6 +265,28 @@ pub fn remark(ui: &mut Ui, tone: Tone, text: &str) {
         paint_icon(ui.painter(), rect.center(), tone.icon(), 15.0, theme.tone(tone));
         ui.add(Label::new(prose(ui, text, 12.5, if tone == Tone::Error { theme.error } else { theme.text })).wrap());
     });
+}
+
+/// One quiet line, cut to the room that is left. Hovering shows all of it.
+pub fn aside(ui: &mut Ui, text: &str) {
+    let line = tadka_flow::shorten(text, 2000).replace('`', "").replace(char::is_control, " ");
+    ui.add(Label::new(RichText::new(line).size(12.5).color(Theme::of(ui).text_weak)).truncate());
+}
+
+/// Stands in the middle of a place that has nothing to show.
+pub fn nothing(ui: &mut Ui, text: &str) {
+    ui.centered_and_justified(|ui| ui.label(RichText::new(text).color(Theme::of(ui).text_weak)));
+}
+
+/// A row of controls, filled from the right.
+pub fn row_from_right<T>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> T) -> T {
+    let size = vec2(ui.available_width(), CONTROL_HEIGHT);
+    ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), content).inner
+}
+
+/// A sentence at the left end of a row that was filled from the right.
+pub fn rest_of_row(ui: &mut Ui, text: &str) {
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| aside(ui, text));
 }
 
 pub fn caption(ui: &mut Ui, text: &str) {

@@ -17,6 +17,10 @@ pub trait Entries {
 
     fn count(&self) -> usize;
     fn label(&self, index: usize) -> String;
+    /// The entry that the list opens on.
+    fn first_chosen(&self) -> usize {
+        0
+    }
     /// What stays above the rows.
     fn show_heading(&self, _: &mut Ui) {}
     fn paint_row(&self, ui: &Ui, rect: Rect, index: usize);
@@ -35,7 +39,7 @@ impl Browser {
     /// Gives the entry clicked in this frame.
     pub fn show<E: Entries>(&mut self, ui: &mut Ui, list: Id, entries: &E) -> Option<usize> {
         if self.list != Some(list) || self.chosen >= entries.count() {
-            *self = Self { list: Some(list), ..Self::default() };
+            *self = Self { list: Some(list), chosen: entries.first_chosen(), sheet: None };
         }
         let area = ui.available_rect_before_wrap();
         let (left, right) = area.split_left_right_at_x((area.left() + area.width() * E::LIST_SHARE).round());

@@ -1,6 +1,8 @@
-//! The three lists in a report: held writes, the log, and a port's items.
+//! The three lists in a report: writes, the log, and a port's items.
 
-use egui::{Rect, Sense, Stroke, Ui, vec2};
+use std::collections::HashSet;
+
+use egui::{Rect, RichText, Sense, Stroke, Ui, vec2};
 use egui_phosphor::regular as icon;
 use tadka_flow::{Held, Remark, Report, Value};
 
@@ -8,7 +10,7 @@ use super::browser::Entries;
 use super::sheet::{Ink, Sheet, preview};
 use crate::look::{Theme, Tone, font, widgets};
 
-fn paint_about_node(ui: &Ui, rect: Rect, tone: Tone, icon: &str, node: &str, text: &str) {
+pub fn paint_about_node(ui: &Ui, rect: Rect, tone: Tone, icon: &str, node: &str, text: &str) {
     let (theme, painter) = (Theme::of(ui), ui.painter());
     widgets::paint_icon(painter, rect.left_center() + vec2(7.0, 0.0), icon, 15.0, theme.tone(tone));
     let rect = rect.with_min_x(rect.left() + 22.0);
@@ -23,22 +25,37 @@ fn paint_about_node(ui: &Ui, rect: Rect, tone: Tone, icon: &str, node: &str, tex
     );
 }
 
-pub struct HeldWrites<'a>(pub &'a [Held]);
+pub struct Writes<'a> {
+    pub writes: &'a [Held],
+    kind: &'static str,
+    tone: Tone,
+    icon: &'static str,
+}
 
-impl Entries for HeldWrites<'_> {
+impl<'a> Writes<'a> {
+    pub fn held(writes: &'a [Held]) -> Self {
+        Self { writes, kind: "Held", tone: Tone::Held, icon: Tone::Held.icon() }
+    }
+
+    pub fn sent(writes: &'a [Held]) -> Self {
+        Self { writes, kind: "Sent", tone: Tone::Ok, icon: icon::PAPER_PLANE_TILT }
+    }
+}
+
+impl Entries for Writes<'_> {
     const LIST_SHARE: f32 = 0.38;
     const ROW_HEIGHT: f32 = 46.0;
 
     fn count(&self) -> usize {
-        self.0.len()
+        self.writes.len()
     }
 
     fn label(&self, index: usize) -> String {
-        format!("Held write {}: {}", index + 1, tadka_flow::shorten(&self.0[index].summary, 200))
+        format!("{} write {}: {}", self.kind, index + 1, tadka_flow::shorten(&self.writes[index].summary, 200))
     }
 
     fn paint_row(&self, ui: &Ui, rect: Rect, index: usize) {
-        let Held { node, summary, request, .. } = &self.0[index];
+        let Held { node, summary, request, .. } = &self.writes[index];
         let (rect, below) = rect.shrink2(vec2(0.0, 5.0)).split_top_bottom_at_fraction(0.5);
         // Writes from one node often differ only in their bodies.
         let body = request.get("body").filter(|body| **body != Value::Null).map_or("no body".into(), preview);
@@ -57,37 +74,37 @@ impl Entries for HeldWrites<'_> {
             font::body(11.5),
             Theme::of(ui).text_hint,
         );
-        paint_about_node(ui, rect.with_max_x(number.left() - 8.0), Tone::Held, Tone::Held.icon(), node, summary);
+        paint_about_node(ui, rect.with_max_x(number.left() - 8.0), self.tone, self.icon, node, summary);
     }
 
-    /// Every part of the request, whatever its kind.
     fn write(&self, index: usize, sheet: &mut Sheet) {
-        let Held { summary, request, flows, .. } = &self.0[index];
-        let address = request.get("method").zip(request.get("url")).map(|(method, url)| format!("{method} {url}"));
-        sheet.add(Ink::Title, address.as_ref().unwrap_or(summary));
-        if !flows.is_empty() {
-            sheet.add(Ink::Fields, &format!("sub-flow: {}", flows.join(" → ")));
-        }
-        let Value::Object(parts) = request else { return sheet.add_value(request) };
-        for (name, part) in parts.iter() {
-            let mut heading = || {
-                sheet.add(Ink::Plain, "");
-                sheet.add(Ink::Heading, &name.to_uppercase());
-            };
-            match (name.as_str(), part) {
-                ("method" | "url", _) if address.is_some() => {}
-                (_, Value::Null) => {}
-                ("body", _) => {
-                    heading();
-                    sheet.add_value(part);
-                }
-                (_, Value::Object(fields)) if fields.is_empty() => {}
-                (_, Value::Object(fields)) => {
-                    heading();
-                    fields.iter().for_each(|(name, value)| sheet.add(Ink::Fields, &format!("{name}: {value}")));
-                }
-                _ => sheet.add(Ink::Fields, &format!("{name}: {part}")),
+        write_request(&self.writes[index], sheet);
+    }
+}
+
+/// Every part of the request, whatever its kind.
+pub fn write_request(write: &Held, sheet: &mut Sheet) {
+    let Held { summary, request, flows, .. } = write;
+    let address = request.get("method").zip(request.get("url")).map(|(method, url)| format!("{method} {url}"));
+    sheet.add(Ink::Title, address.as_ref().unwrap_or(summary));
+    if !flows.is_empty() {
+        sheet.add(Ink::Fields, &format!("sub-flow: {}", flows.join(" → ")));
+    }
+    let Value::Object(parts) = request else { return sheet.add_value(request) };
+    for (name, part) in parts.iter() {
+        match (name.as_str(), part) {
+            ("method" | "url", _) if address.is_some() => {}
+            (_, Value::Null) => {}
+            ("body", _) => {
+                sheet.add_heading(&name.to_uppercase());
+                sheet.add_value(part);
             }
+            (_, Value::Object(fields)) if fields.is_empty() => {}
+            (_, Value::Object(fields)) => {
+                sheet.add_heading(&name.to_uppercase());
+                fields.iter().for_each(|(name, value)| sheet.add(Ink::Fields, &format!("{name}: {value}")));
+            }
+            _ => sheet.add(Ink::Fields, &format!("{name}: {part}")),
         }
     }
 }
@@ -157,27 +174,30 @@ impl Entries for Log<'_> {
 pub struct Items<'a> {
     items: &'a [Value],
     fields: Vec<&'a str>,
+    /// Those that get no column.
+    more_fields: Vec<&'a str>,
 }
 
-const NUMBER_WIDTH: f32 = 52.0;
+const NUMBER_WIDTH: f32 = 40.0;
+const MORE_WIDTH: f32 = 56.0;
 
 impl<'a> Items<'a> {
     pub fn new(items: &'a [Value], width: f32) -> Self {
-        const NARROWEST_COLUMN: f32 = 120.0;
-        let most = ((width * Self::LIST_SHARE - NUMBER_WIDTH) / NARROWEST_COLUMN).max(1.0) as usize;
+        const NARROWEST_COLUMN: f32 = 88.0;
+        const MOST_FIELDS: usize = 1000;
+        let most = ((width * Self::LIST_SHARE - NUMBER_WIDTH - MORE_WIDTH) / NARROWEST_COLUMN).max(1.0) as usize;
         let objects =
             items.iter().take(20).filter_map(|item| if let Value::Object(object) = item { Some(object) } else { None });
-        let mut fields = Vec::new();
-        for (name, _) in objects.flat_map(|object| object.iter().take(most)) {
-            if fields.len() < most && !fields.contains(&name.as_str()) {
-                fields.push(name.as_str());
-            }
-        }
-        Self { items, fields }
+        let mut seen = HashSet::new();
+        let names = objects.flat_map(|object| object.iter().take(MOST_FIELDS)).map(|(name, _)| name.as_str());
+        let mut fields: Vec<&str> = names.filter(|name| seen.insert(*name)).collect();
+        let more_fields = fields.split_off(most.min(fields.len()));
+        Self { items, fields, more_fields }
     }
 
     fn cell(&self, row: Rect, column: usize) -> Rect {
-        let width = (row.width() - NUMBER_WIDTH) / self.fields.len().max(1) as f32;
+        let more_width = if self.more_fields.is_empty() { 0.0 } else { MORE_WIDTH };
+        let width = (row.width() - NUMBER_WIDTH - more_width) / self.fields.len().max(1) as f32;
         Rect::from_min_size(row.min + vec2(NUMBER_WIDTH + column as f32 * width, 0.0), vec2(width - 12.0, row.height()))
     }
 }
@@ -207,6 +227,12 @@ impl Entries for Items<'_> {
                 font::code(12.0),
                 theme.code_name,
             );
+        }
+        if !self.more_fields.is_empty() {
+            let more = RichText::new(format!("+{} more", self.more_fields.len())).size(12.0).color(theme.text_weak);
+            let names = tadka_flow::shorten(&self.more_fields.join(", "), 400);
+            ui.place(rect.with_min_x(rect.right() - MORE_WIDTH - 8.0), egui::Label::new(more).extend())
+                .on_hover_text(format!("{names}\nChoose an item to see all of its fields."));
         }
         ui.painter().hline(rect.x_range(), rect.bottom() - 2.0, Stroke::new(1.0, theme.line));
     }

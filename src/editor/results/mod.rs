@@ -1,22 +1,26 @@
-//! The panel under the canvas: held writes, items, the log and the flow's problems.
+//! The panel under the canvas: writes, items, the log and the flow's problems.
 
 mod browser;
 mod entries;
+mod replays;
 mod sheet;
 mod status;
 
-use browser::{Browser, Entries};
+pub use browser::Browser;
+use browser::Entries;
 use egui::{Align, Frame, Id, Layout, Margin, Panel, RichText, ScrollArea, Sense, Ui, UiBuilder, vec2};
 use egui_graph::NodeId;
 use egui_phosphor::regular as icon;
-use entries::{HeldWrites, Items, Log};
+pub use entries::Writes;
+use entries::{Items, Log};
+pub use replays::Replays;
 use tadka_flow::{NodeReport, Problem, Report, count};
 
 use crate::action::Action;
 use crate::draft::Draft;
 use crate::look::widgets::{self, Button};
 use crate::look::{Theme, Tone};
-use crate::runner::Runner;
+use crate::runner::{Runner, state_name};
 
 const BAR_HEIGHT: f32 = 42.0;
 
@@ -24,6 +28,7 @@ const BAR_HEIGHT: f32 = 42.0;
 pub enum Tab {
     #[default]
     Held,
+    Sent,
     Items,
     Log,
     Problems,
@@ -53,13 +58,20 @@ impl Results {
         (self.tab, self.is_open) = (tab, true);
     }
 
+    /// The report has been read again.
+    pub fn renew(&mut self) {
+        self.generation += 1;
+    }
+
     /// Opens on what matters most in a run that has just ended.
     pub fn present(&mut self, report: Option<&Report>) {
-        self.generation += 1;
+        self.renew();
         self.open(match report {
+            Some(report) if !report.is_dry && !report.held.is_empty() => Tab::Held,
             Some(report) if report.error.is_some() => Tab::Log,
             Some(report) if !report.held.is_empty() => Tab::Held,
             Some(report) if !report.blocked.is_empty() || !report.warnings.is_empty() => Tab::Log,
+            Some(report) if !report.sent.is_empty() => Tab::Sent,
             _ => Tab::Items,
         });
     }
@@ -95,10 +107,19 @@ impl Results {
         ui.spacing_mut().item_spacing.x = 2.0;
         for (tab, icon, label) in [
             (Tab::Held, Tone::Held.icon(), counted("Held", report.map_or(0, |report| report.held.len()))),
+            (Tab::Sent, icon::PAPER_PLANE_TILT, counted("Sent", report.map_or(0, |report| report.sent.len()))),
             (Tab::Items, icon::TABLE, "Items".into()),
             (Tab::Log, icon::LIST_BULLETS, counted("Log", report.map_or(0, |report| Log(report).count()))),
             (Tab::Problems, Tone::Error.icon(), counted("Problems", subject.problems.len())),
         ] {
+            let applies = match tab {
+                Tab::Held => report.is_none_or(|report| report.is_dry || !report.held.is_empty()),
+                Tab::Sent => report.is_some_and(|report| !report.is_dry),
+                _ => true,
+            };
+            if !applies && self.tab != tab {
+                continue;
+            }
             let button = Button::new(icon, &label).quiet().selected(self.is_open && self.tab == tab);
             if ui.add(button.alarming(tab == Tab::Problems && !subject.problems.is_empty())).clicked() {
                 self.open(tab);
@@ -115,18 +136,26 @@ impl Results {
 
     fn show_tab(&mut self, ui: &mut Ui, subject: &Subject, actions: &mut Vec<Action>) -> Option<String> {
         let report = subject.runner.report.as_ref();
-        report.iter().for_each(|report| status::ask_if_uncertain(ui, report, actions));
+        report.iter().for_each(|report| status::ask_what_next(ui, report, actions));
         let list = Id::new(self.generation);
         match (self.tab, report) {
             (Tab::Problems, _) => show_problems(ui, subject.problems),
             (_, None) if subject.runner.is_running() => say(ui, "Results come when the run ends."),
             (_, None) => say(ui, "Try a dry run. It reads for real, and shows here each write that it held back."),
-            (Tab::Held, Some(report)) if !report.is_dry => say(ui, "This was a real run, so no write was held."),
-            (Tab::Held, Some(report)) if report.held.is_empty() => say(ui, "This dry run came to no write."),
-            (Tab::Held, Some(report)) => {
-                let clicked = self.browser.show(ui, list.with("held"), &HeldWrites(&report.held))?;
-                Some(outermost(&report.held[clicked].node))
+            (Tab::Held, Some(report)) if !report.held.is_empty() => {
+                self.show_writes(ui, list.with("held"), &Writes::held(&report.held))
             }
+            (Tab::Held, Some(report)) if report.is_dry => say(ui, "This dry run came to no write."),
+            (Tab::Held, Some(_)) => say(ui, "This run holds no write."),
+            (Tab::Sent, Some(report)) if !report.sent.is_empty() => {
+                self.show_writes(ui, list.with("sent"), &Writes::sent(&report.sent))
+            }
+            (Tab::Sent, Some(report)) if !report.is_dry && report.nodes.iter().any(|node| node.writes > 0) => {
+                ui.add_space(16.0);
+                ui.vertical_centered(|ui| Button::of(Action::ShowSent).act(ui, actions));
+                None
+            }
+            (Tab::Sent, Some(_)) => say(ui, "This run sent no write."),
             (Tab::Log, Some(report)) if Log(report).count() == 0 => {
                 say(ui, "Nothing was read, and nothing went wrong.")
             }
@@ -139,11 +168,15 @@ impl Results {
                     Some(selected) => report.nodes.iter().find(|node| node.id == selected.id),
                     None => report.nodes.iter().filter(|node| node.is_last).max_by_key(|node| node.given() > 0),
                 };
-                let Some(node) = node else { return say(ui, "This node was not in the last run.") };
+                let Some(node) = node else { return say(ui, "This node was not in that run.") };
                 self.show_items(ui, list, node);
                 None
             }
         }
+    }
+
+    fn show_writes(&mut self, ui: &mut Ui, list: Id, writes: &Writes) -> Option<String> {
+        self.browser.show(ui, list, writes).map(|clicked| outermost(&writes.writes[clicked].node))
     }
 
     fn show_items(&mut self, ui: &mut Ui, list: Id, node: &NodeReport) {
@@ -171,7 +204,7 @@ impl Results {
             Some(port) => {
                 _ = self.browser.show(ui, list.with((&node.id, chosen)), &Items::new(&port.items, ui.available_width()))
             }
-            None => _ = say(ui, &format!("No items here ({}).", node.state)),
+            None => _ = say(ui, &format!("No items here ({}).", state_name(node.state, true))),
         }
     }
 }
@@ -182,7 +215,7 @@ fn outermost(node: &str) -> String {
 }
 
 fn say(ui: &mut Ui, text: &str) -> Option<String> {
-    ui.centered_and_justified(|ui| ui.label(RichText::new(text).color(Theme::of(ui).text_weak)));
+    widgets::nothing(ui, text);
     None
 }
 

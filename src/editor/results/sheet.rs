@@ -18,6 +18,9 @@ pub enum Ink {
     /// Lines of `name: value`.
     Fields,
     Plain,
+    /// A value as it was, after a word that says so.
+    Before,
+    After,
 }
 
 pub struct Sheet {
@@ -101,6 +104,12 @@ impl Sheet {
         self.text.push('\n');
     }
 
+    /// With a blank line above it.
+    pub fn add_heading(&mut self, text: &str) {
+        self.add(Ink::Plain, "");
+        self.add(Ink::Heading, text);
+    }
+
     /// A text as it is, anything else as JSON.
     pub fn add_value(&mut self, value: &Value) {
         if let Some(text) = value.as_str() {
@@ -146,7 +155,7 @@ impl Sheet {
                             (line.bytes().take_while(|byte| *byte == b' ').count() + 2).min(columns / 2).min(40) as u8;
                     }
                     (rest, at) = (&rest[end..], at + end);
-                    ink = if ink == Ink::Heading { ink } else { Ink::Plain };
+                    ink = if matches!(ink, Ink::Fields | Ink::Title) { Ink::Plain } else { ink };
                 }
                 self.rows.push(Row { bytes: at..at + rest.len(), ink, indent });
                 start += line.len() + 1;
@@ -166,6 +175,10 @@ fn inked(row: &str, ink: Ink, theme: &Theme) -> LayoutJob {
     let (name, rest) = match ink {
         Ink::Heading => {
             add(row, font::strong(11.0), theme.text_hint);
+            return job;
+        }
+        Ink::Before | Ink::After => {
+            add(row, font::code(12.0), if ink == Ink::Before { theme.error } else { theme.ok });
             return job;
         }
         Ink::Fields if row.trim_start().starts_with('"') => row.split_at(row.find("\": ").map_or(0, |end| end + 1)),
