@@ -5,7 +5,7 @@ use std::io::Write;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tadka_engine::{
-    Behaviour, Context, Control, Declaration, EachItem, Effect, Engine, Mode, Output, Result, RunOptions, Sources,
+    Behaviour, Context, Control, Declaration, EachItem, Effect, Engine, Output, Result, RunOptions, Sources,
 };
 use tadka_flow::{Family, FilePath, Template, Value};
 use tadka_gate::{Content, KeyPlace, WriteFile};
@@ -52,11 +52,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         "version = 1\n[nodes.start]\ntype = 'manual'\n[nodes.hello]\ntype = 'shout'\ninput = 'start'\n{}",
         Shout::EXAMPLE
     );
-    let options = RunOptions { input: Some(Value::from_json(r#"{"name": "there"}"#)?), ..RunOptions::new(Mode::Dry) };
-    let report = engine
-        .run(Sources::open("hello.toml".as_ref(), Some(text))?, options, &Control::default())
-        .await
-        .map_err(|problems| problems[0].render(false))?;
+    let options = RunOptions { input: Some(Value::from_json(r#"{"name": "there"}"#)?), ..RunOptions::dry() };
+    let report = engine.run(Sources::open("hello.toml".as_ref(), Some(text))?, options, &Control::default()).await?;
     for held in report.held {
         println!("held: {}", held.request);
     }

@@ -8,6 +8,7 @@ mod data {
     pub mod split;
 }
 mod files {
+    pub mod bytes;
     mod csv_rows;
     mod format;
     pub mod read_file;
@@ -24,13 +25,14 @@ mod system {
 }
 mod triggers {
     mod crontab;
+    pub mod file_change;
     pub mod manual;
+    pub mod on_failure;
+    pub mod page_change;
     pub mod schedule;
+    pub mod webhook;
 }
-mod web {
-    pub mod feed;
-    pub mod http;
-}
+mod web;
 
 use indexmap::IndexMap;
 use tadka_engine::{Context, Registry, Result};
@@ -40,8 +42,13 @@ pub fn built_in() -> Registry {
     Registry::default()
         .with::<triggers::manual::Manual>()
         .with::<triggers::schedule::Schedule>()
+        .with::<triggers::webhook::Webhook>()
+        .with::<triggers::file_change::FileChange>()
+        .with::<triggers::page_change::PageChange>()
+        .with::<triggers::on_failure::OnFailure>()
         .with::<web::feed::Feed>()
         .with::<web::http::Http>()
+        .with::<web::respond::Respond>()
         .with::<logic::branch::If>()
         .with::<logic::filter::Filter>()
         .with::<logic::wait::Wait>()

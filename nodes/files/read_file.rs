@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::io::{BufRead, BufReader, Read};
 
-use tadka_engine::{Behaviour, Context, Declaration, EachItem, Effect, Faults, Output, Result};
+use tadka_engine::{Behaviour, Context, Declaration, EachItem, Effect, Faults, Output, Result, compute};
 use tadka_flow::{Family, FilePath, Object, Role, Value, size};
 use tadka_gate::OpenFile;
 
@@ -130,18 +130,21 @@ impl EachItem for ReadFile {
         }
         let source = file.reader(reply)?;
         let mut rows =
-            cx.compute(bytes, || self.rows(format, source, |warning| cx.warn(in_file(warning)))).map_err(in_file)?;
+            compute(bytes, || self.rows(format, source, |warning| cx.warn(in_file(warning)))).map_err(in_file)?;
         let Some(batch) = self.batch else {
-            return Ok(cx.compute(bytes, || rows.collect::<Result<_, _>>()).map_err(in_file)?);
+            return Ok(compute(bytes, || rows.collect::<Result<_, _>>()).map_err(in_file)?);
         };
         loop {
-            let rows: Vec<Value> = cx
-                .compute(bytes.min(batch as u64 * 100), || rows.by_ref().take(batch).collect::<Result<_, _>>())
-                .map_err(in_file)?;
+            let rows: Vec<Value> =
+                compute(bytes.min(batch as u64 * 100), || rows.by_ref().take(batch).collect::<Result<_, _>>())
+                    .map_err(in_file)?;
             if rows.is_empty() {
                 return Ok(Output::default());
             }
             cx.give_batch(rows).await?;
+            if cx.is_preview() {
+                return Ok(Output::default());
+            }
         }
     }
 }

@@ -3,7 +3,7 @@ use serde::Deserialize;
 use std::io::{self, BufRead, Write};
 
 use indexmap::IndexSet;
-use tadka_engine::{Behaviour, Context, Declaration, Effect, Faults, Gathered, Gathering, Reach, Result};
+use tadka_engine::{Behaviour, Context, Declaration, Effect, Faults, Gathered, Gathering, Reach, Result, compute};
 use tadka_flow::{Escape, Family, FilePath, Object, Template, Text, Value, inert_cell};
 use tadka_gate::{Content, Located, ReadStart};
 
@@ -23,6 +23,8 @@ pub struct WriteFile {
     path: FilePath,
     /// What to write for each item, each on its own line. Values are escaped in HTML, XML, JSON and CSV files.
     text: Option<Template>,
+    /// A file that a webhook received, such as `{{ item.body.photo }}`, to write byte for byte.
+    file: Option<Template>,
     /// Write the items themselves in this format. Without it or `text`, the file's extension decides.
     format: Option<Format>,
     /// Add to the end of the file instead of replacing it.
@@ -51,6 +53,7 @@ impl Declaration for WriteFile {
     fn check(&self, faults: &mut Faults) {
         faults.at_most_one(&[
             ("text", self.text.is_some()),
+            ("file", self.file.is_some()),
             ("format", self.format.is_some_and(|format| format != Format::Text)),
         ]);
         let fixed_path =
@@ -93,6 +96,18 @@ impl Gathering for WriteFile {
     }
 
     fn add(&self, draft: &mut Draft, cx: &Context) -> Result<()> {
+        if let Some(file) = &self.file {
+            if draft.items > 0 && !self.append {
+                return Err("an earlier item's file has this path too; put something in `path` that tells them apart"
+                    .to_owned()
+                    .into());
+            }
+            let file = file.value(cx)?;
+            let bytes =
+                if cx.has_met_unknown() { file.to_string().into_bytes() } else { super::bytes::bytes_of(&file)? };
+            draft.items += 1;
+            return Ok(draft.content.write_all(&bytes).map_err(cannot_hold)?);
+        }
         let (format, escape) = *draft.style.insert(draft.style.map_or_else(|| self.style(cx), Ok)?);
         let item = cx.item();
         let piece = match (format, &self.text) {
@@ -128,17 +143,19 @@ impl Gathering for WriteFile {
 
     async fn finish(&self, draft: Draft, cx: &Context<'_>) -> Result<Gathered> {
         let path = self.path.fill(cx)?;
+        tadka_gate::refuse_folder_name(&path.path)
+            .map_err(|why| format!("cannot write {}: {why}", path.path.display()))?;
         let file = cx.locate(&path)?;
         let _turn = cx.take_turn_at(&file).await;
         let before =
             if self.append && !cx.has_met_unknown() { Some(cx.read(&ReadStart(file.clone())).await?) } else { None };
         let start = before.as_ref().map_or(&[][..], |before| &before.body);
         let mut content = Content::default();
-        if before.as_ref().is_some_and(|before| before.head.ends_in_mid_line) {
+        if self.file.is_none() && before.as_ref().is_some_and(|before| before.head.ends_in_mid_line) {
             content.write_all(if start.contains(&b'\r') { b"\r\n" } else { b"\n" }).map_err(cannot_hold)?;
         }
         let separator = format::separator(self.separator.as_deref())?.or((path.extension() == "tsv").then_some(b'\t'));
-        cx.compute(draft.items as u64 * 100, || self.complete(draft, &file, start, separator, &mut content))?;
+        compute(draft.items as u64 * 100, || self.complete(draft, &file, start, separator, &mut content))?;
         if let Some(node) = cx.lacks_from() {
             write!(content, "{}", Value::unknown(format!("more items from {node}"))).map_err(cannot_hold)?;
         }
@@ -171,6 +188,7 @@ impl WriteFile {
                 return write_csv(pieces, &draft.columns, start, separator, content)
                     .map_err(|why| format!("cannot write {file}: {why}"));
             }
+            None => "",
             Some(Format::Json) => "\n]\n",
             // One text alone is the whole file, byte for byte.
             Some(Format::Text) if !draft.ends_in_mid_line || (draft.items == 1 && !self.append) => "",

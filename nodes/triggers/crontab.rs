@@ -3,13 +3,17 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{DateTime, NaiveDateTime};
+use chrono::{DateTime, FixedOffset, MappedLocalTime, NaiveDateTime, SubsecRound, TimeDelta, TimeZone, Timelike, Utc};
 
 const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 const FIELDS: [&str; 6] = ["second", "minute", "hour", "day", "month", "weekday"];
 
 /// Fires whenever any of its schedules does.
-pub struct Crontab(Vec<cron::Schedule>);
+pub struct Crontab {
+    schedules: Vec<cron::Schedule>,
+    /// It names no fixed time of day, so it keeps its pace through a change of the clocks.
+    is_paced: bool,
+}
 
 impl Crontab {
     pub fn parse(expression: &str) -> Result<Self, String> {
@@ -38,20 +42,53 @@ impl Crontab {
         })?;
         let either_day = !day.starts_with('*') && !weekday.starts_with('*');
         let days: &[(&str, &str)] = if either_day { &[(day, "*"), ("*", &weekdays)] } else { &[(day, &weekdays)] };
-        let crontab = Self(
-            days.iter()
-                .map(|(day, weekdays)| schedule([second, minute, hour, day, month, weekdays]))
-                .collect::<Result<_, _>>()?,
-        );
+        let schedules = days
+            .iter()
+            .map(|(day, weekdays)| schedule([second, minute, hour, day, month, weekdays]))
+            .collect::<Result<_, _>>()?;
+        let crontab = Self { schedules, is_paced: minute.starts_with('*') || hour.starts_with('*') };
         match crontab.next_on_the_clock(DateTime::UNIX_EPOCH.naive_utc()) {
             Some(_) => Ok(crontab),
             None => Err(format!("{expression:?} never fires: those months have no such day")),
         }
     }
 
+    /// A fixed time fires once when the clocks go back over it, and at the jump when they go forward over it.
+    pub fn next_in(&self, zone: &impl TimeZone, after: DateTime<Utc>) -> Option<DateTime<FixedOffset>> {
+        let matches_after =
+            |wall| std::iter::successors(self.next_on_the_clock(wall), |wall| self.next_on_the_clock(*wall));
+        let instants = |wall: NaiveDateTime| match zone.from_local_datetime(&wall).map(|time| time.fixed_offset()) {
+            MappedLocalTime::Single(only) => [Some(only), None],
+            MappedLocalTime::Ambiguous(one, other) => [Some(one.min(other)), self.is_paced.then(|| one.max(other))],
+            MappedLocalTime::None if self.is_paced => [None, None],
+            MappedLocalTime::None => {
+                let minutes = (1..=24 * 60).filter_map(|minutes| (wall + TimeDelta::minutes(minutes)).with_second(0));
+                [
+                    minutes
+                        .filter_map(|later| zone.from_local_datetime(&later).earliest())
+                        .map(|jump| jump.fixed_offset())
+                        .next(),
+                    None,
+                ]
+            }
+        };
+        let first_from = |wall| matches_after(wall).flat_map(instants).flatten().find(|time| *time > after);
+        let wall = after.trunc_subsecs(0).with_timezone(zone).naive_local();
+        // In the first pass through a repeated hour, times that the wall clock has passed are yet to come again.
+        let again = match instants(wall) {
+            [Some(first), Some(second)] if after < second => first_from(wall - (second - first)),
+            _ => None,
+        };
+        first_from(wall).into_iter().chain(again).min()
+    }
+
     /// The next time that a wall clock matches.
     fn next_on_the_clock(&self, after: NaiveDateTime) -> Option<NaiveDateTime> {
-        self.0.iter().filter_map(|schedule| schedule.after(&after.and_utc()).next()).min().map(|time| time.naive_utc())
+        self.schedules
+            .iter()
+            .filter_map(|schedule| schedule.after(&after.and_utc()).next())
+            .min()
+            .map(|time| time.naive_utc())
     }
 }
 

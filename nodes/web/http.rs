@@ -1,9 +1,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tadka_engine::{Behaviour, Context, Declaration, EachItem, Effect, Faults, Output, Result};
+use tadka_engine::{Behaviour, Context, Declaration, EachItem, Effect, Faults, Output, Result, compute};
 use tadka_flow::{Escape, Family, JsonTemplate, Object, Template, Url, Value, shorten};
 use tadka_gate::{Body, HttpHead, HttpRequest, Reply};
 
+use super::Method;
 use crate::{NamedTexts, fill_each};
 
 /// Sends an HTTP request for each item.
@@ -42,18 +43,6 @@ pub struct Http {
     into: String,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-enum Method {
-    Get,
-    Post,
-    Put,
-    Patch,
-    Delete,
-    Head,
-    Options,
-}
-
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Declared {
@@ -82,12 +71,7 @@ json = { text = "{{ item.title }}" }"#;
         if !self.url.may_be_web_address() {
             faults.report("url", "a URL starts with https:// or http://");
         }
-        if self.json.as_ref().is_some_and(JsonTemplate::spells_json) {
-            faults.report(
-                "json",
-                "this would be sent as one JSON string; write a table, as in `json = { text = \"{{ item.title }}\" }`",
-            );
-        }
+        super::check_json(self.json.as_ref(), faults);
     }
 
     fn behaviour(self) -> Behaviour {
@@ -107,10 +91,7 @@ impl Http {
         } else if let Some(form) = &self.form {
             Body::Form(url_encoded(form, cx)?)
         } else if let Some(text) = &self.text {
-            let content_type = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-            Body::Text(
-                text.escaped_text(cx, content_type.map_or(Escape::None, |(_, value)| Escape::for_format(value)))?,
-            )
+            Body::Text(super::text_body(text, headers, cx)?)
         } else {
             Body::None
         })
@@ -129,17 +110,18 @@ impl EachItem for Http {
         let mut url = self.url.fill(cx)?;
         url.add_query(&url_encoded(&self.query, cx)?);
         let headers = fill_each(&self.headers, cx)?;
-        let method = format!("{:?}", self.method()).to_uppercase();
+        let method = self.method().to_string();
         let request = HttpRequest {
             method,
             url,
             body: self.body(&headers, cx)?,
             headers,
+            validators: Vec::new(),
             effect: self.effect(),
             allow_private: self.allow_private,
         };
         cx.item_with(&self.into, cx.send(&request).await?, |reply| {
-            let body = cx.compute(reply.body.len() as u64, || body_of(&reply, cx))?;
+            let body = compute(reply.body.len() as u64, || body_of(&reply, cx))?;
             let headers: Object = reply.head.headers.into_iter().map(|(name, value)| (name, value.into())).collect();
             Ok(Object::from_iter([("status", reply.head.status.into()), ("headers", headers.into()), ("body", body)])
                 .into())

@@ -42,7 +42,7 @@ impl Client {
 }
 
 impl Ticket {
-    /// The next event. Any but `Progress` is the last.
+    /// The next event. Any but `Progress` and `Changed` is the last.
     pub async fn next(&mut self) -> Event {
         std::future::poll_fn(|context| self.poll(context)).await
     }

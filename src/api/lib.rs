@@ -5,7 +5,7 @@ mod client;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tadka_flow::{Catalogue, NodeReport, Problem, Report, Value};
+use tadka_flow::{Catalogue, NodeReport, Overview, Preview, Problem, Replay, Report, RunInfo, RunQuery, Value};
 
 pub use client::{Client, Submission, Ticket};
 
@@ -23,7 +23,33 @@ pub enum Command {
     Run(Run),
     /// Goes on with a run that stopped. Answered as `Run` is.
     Resume { run: String, uncertain: Option<Uncertain> },
-    /// Gives up a run that stopped. Answered by `Done`.
+    /// Sends what a run is waiting to have approved, and goes on with it. Answered as `Run` is.
+    Approve { run: String },
+    /// Ends a run that is waiting for approval; its entries do not come again. Answered by `Done`.
+    Deny { run: String },
+    /// Newest first. Answered by `Runs`.
+    Runs(RunQuery),
+    /// A run with each node's items, made again from the journal. Answered by `Finished`.
+    PastRun { run: String },
+    /// Feeds the flow's last runs to it as it is now, with every write held. Answered by `Replayed` or `Checked`.
+    Replay { flow: FlowFile, last: usize },
+    /// The size of the history, after setting its limit if one is given. Answered by `History`.
+    History { limit: Option<u64> },
+    /// When the flow's schedules fire. Answered by `Times` or `Checked`.
+    Next { flow: FlowFile, after: Option<String>, count: usize },
+    /// What enabling the saved flow would lead to. Answered by `Previewed` or `Checked`.
+    Preview { path: PathBuf, sample: Option<Value> },
+    /// Makes the flow live, if it is still as `Preview::version` saw it. Answered by `Flows`.
+    Enable { path: PathBuf, version: String },
+    /// Answered by `Flows`.
+    Disable { path: PathBuf },
+    /// Answered by `Flows`.
+    Flows,
+    /// Answered by `Changed` whenever `Flows` or `Runs` may have a new answer, for as long as the ticket is kept.
+    Watch,
+    /// Tells the serving host that runs have changed under it. Answered by `Done`.
+    Wake,
+    /// Stops a run if need be, and gives it up. Answered by `Done`.
     Cancel { run: String },
     /// Answered by `Done`.
     SetSecret { name: String, value: String, hosts: Vec<String> },
@@ -95,6 +121,17 @@ pub enum Event {
     /// The state of every node so far. A slow reader gets fewer of these, never a backlog.
     Progress(Vec<NodeReport>),
     Finished(Box<Report>),
+    Runs(Vec<RunInfo>),
+    Replayed(Vec<Replay>),
+    History {
+        bytes: u64,
+        limit: u64,
+    },
+    /// In RFC 3339, each in its schedule's zone.
+    Times(Vec<String>),
+    Previewed(Box<Preview>),
+    Flows(Overview),
+    Changed,
     Secrets(Vec<SecretInfo>),
     Done,
     /// The command could not be carried out. Any command can end so.

@@ -1,6 +1,8 @@
 //! The `tadka` command: a front end like any other, which sends commands and prints events.
 
 mod arguments;
+mod enabling;
+mod history;
 mod nodes;
 mod output;
 mod plan;
@@ -14,23 +16,40 @@ use std::process::ExitCode;
 use clap::Parser;
 use tadka_api::{Client, Command, Event, FlowFile};
 use tadka_flow::{Metered, count};
+use tadka_host::Home;
 
-use arguments::{Action, Arguments};
+use arguments::{Action, Arguments, ServiceAction};
 use output::{Exit, Refusal, say, tell};
 
 #[global_allocator]
 static ALLOCATOR: Metered<mimalloc::MiMalloc> = Metered(mimalloc::MiMalloc);
 
 fn main() -> ExitCode {
-    let exit = start(Arguments::parse()).unwrap_or_else(|Refusal(why)| {
-        output::error(&why);
+    let exit = start(Arguments::parse()).unwrap_or_else(|refusal| {
+        refusal.tell();
         Exit::BadUse
     });
     ExitCode::from(exit as u8)
 }
 
 fn start(arguments: Arguments) -> Result<Exit, Refusal> {
-    let (client, host) = tadka_host::start_for_user()?;
+    let home = Home::of_user()?;
+    match &arguments.action {
+        Some(Action::Serve { flows, address }) => {
+            return Ok(tadka_host::serve(home, flows, address.resolve()?).map(|()| Exit::Done)?);
+        }
+        Some(Action::Service(action)) => {
+            let done = if let ServiceAction::Install(address) = action {
+                tadka_host::install_service(&home, address.resolve()?)
+            } else {
+                tadka_host::uninstall_service()
+            };
+            tell(&done?);
+            return Ok(Exit::Done);
+        }
+        _ => {}
+    }
+    let (client, host) = tadka_host::start_in(home, arguments.action.is_none())?;
     let exit = match arguments.action {
         Some(action) => {
             tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(act(client, action))
@@ -45,18 +64,21 @@ fn open_window(client: Client, flow: Option<PathBuf>) -> Result<Exit, Refusal> {
     if let Some(word) =
         flow.as_ref().filter(|flow| flow.extension().is_none() && !flow.exists()).and_then(|flow| flow.to_str())
     {
-        return Err(Refusal(format!("there is no command or flow `{word}`; {}", arguments::nearest_action(word))));
+        return Err(Refusal::Other(format!(
+            "there is no command or flow `{word}`; {}",
+            arguments::nearest_action(word)
+        )));
     }
     let has_display = !cfg!(target_os = "linux")
         || ["DISPLAY", "WAYLAND_DISPLAY"]
             .iter()
             .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
     if !has_display {
-        return Err(Refusal(
+        return Err(Refusal::Other(
             "there is no display for the window; `tadka run FLOW --dry-run` works in a terminal".into(),
         ));
     }
-    tadka_editor::open(client, flow).map(|()| Exit::Done).map_err(Refusal)
+    tadka_editor::open(client, flow).map(|()| Exit::Done).map_err(Refusal::Other)
 }
 
 async fn act(client: Client, action: Action) -> Result<Exit, Refusal> {
@@ -66,6 +88,16 @@ async fn act(client: Client, action: Action) -> Result<Exit, Refusal> {
         Action::Run(arguments) => run::run(&client, arguments).await,
         Action::Resume(arguments) => run::resume(&client, arguments).await,
         Action::Cancel { run } => ask(&client, Command::Cancel { run }).await.map(|_| Exit::Done),
+        Action::Approve { run, deny: true, .. } => ask(&client, Command::Deny { run }).await.map(|_| Exit::Done),
+        Action::Approve { run, json, .. } => run::follow(&client, Command::Approve { run }, json).await,
+        Action::Enable { flow, yes, input } => enabling::enable(&client, flow, yes, input).await,
+        Action::Disable { flow } => enabling::disable(&client, flow).await,
+        Action::Flows { json } => enabling::list(&client, json).await,
+        Action::Next { flow, after, count } => enabling::next(&client, flow, after, count).await,
+        Action::Runs(arguments) => history::runs(&client, arguments).await,
+        Action::Replay { flow, last, json } => history::replay(&client, flow, last, json).await,
+        Action::History { limit } => history::size(&client, limit).await,
+        Action::Serve { .. } | Action::Service(_) => Err(Refusal::unexpected()),
         Action::Secret(action) => secrets::act(&client, action).await,
     }
 }
@@ -73,7 +105,8 @@ async fn act(client: Client, action: Action) -> Result<Exit, Refusal> {
 /// The answer to a command that has only one.
 async fn ask(client: &Client, command: Command) -> Result<Event, Refusal> {
     match client.submit(command).next().await {
-        Event::Refused(why) => Err(Refusal(why)),
+        Event::Refused(why) => Err(why.into()),
+        Event::Checked(problems) if !problems.is_empty() => Err(Refusal::Problems(problems)),
         answer => Ok(answer),
     }
 }
@@ -83,9 +116,9 @@ async fn check(client: &Client, flows: Vec<PathBuf>, as_json: bool) -> Result<Ex
     for path in flows {
         let file = path.display().to_string();
         let problems = match ask(client, Command::Check(FlowFile { path, text: None })).await {
-            Ok(Event::Checked(problems)) => problems,
-            Ok(_) => return Err(Refusal::unexpected()),
-            Err(Refusal(why)) => vec![tadka_flow::Problem::at(&file, "", 0..0, why)],
+            Ok(_) => Vec::new(),
+            Err(Refusal::Problems(problems)) => problems,
+            Err(Refusal::Other(why)) => vec![tadka_flow::Problem::at(&file, "", 0..0, why)],
         };
         match (as_json, problems.is_empty()) {
             (true, _) => {}

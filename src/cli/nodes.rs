@@ -9,7 +9,7 @@ use crate::output::{self, Exit, FAINT, Refusal, STRONG, say};
 pub async fn show(client: &Client, name: Option<&str>, as_json: bool, as_markdown: bool) -> Result<Exit, Refusal> {
     let Event::Catalogue(catalogue) = ask(client, Command::Catalogue).await? else { return Err(Refusal::unexpected()) };
     let unknown = |name| {
-        Refusal(format!(
+        Refusal::Other(format!(
             "there is no node type `{name}`; {}",
             did_you_mean(name, catalogue.types.iter().map(|each| each.name.as_str()))
         ))

@@ -19,17 +19,42 @@ pub enum Exit {
 }
 
 /// Why a command could not be carried out at all.
-pub struct Refusal(pub String);
+pub enum Refusal {
+    Problems(Vec<Problem>),
+    Other(String),
+}
 
 impl Refusal {
     pub fn unexpected() -> Self {
-        Self("the host gave an answer that does not fit the command".into())
+        Self::Other("the host gave an answer that does not fit the command".into())
+    }
+
+    pub fn tell(&self) {
+        match self {
+            Self::Problems(all) => problems(all),
+            Self::Other(why) => error(why),
+        }
+    }
+}
+
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self::Other(why)
+    }
+}
+
+impl From<tadka_host::Refusal> for Refusal {
+    fn from(refusal: tadka_host::Refusal) -> Self {
+        match refusal {
+            tadka_host::Refusal::Problems(problems) => Self::Problems(problems),
+            tadka_host::Refusal::Other(why) => Self::Other(why),
+        }
     }
 }
 
 impl From<std::io::Error> for Refusal {
     fn from(error: std::io::Error) -> Self {
-        Self(error.to_string())
+        Self::Other(error.to_string())
     }
 }
 

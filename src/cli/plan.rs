@@ -7,7 +7,12 @@ use crate::output::{FAINT, NOTICE, STRONG, harmless};
 const READS_SHOWN: usize = 20;
 const ITEMS_SHOWN: usize = 10;
 
+/// Shows the items of the last nodes that write nothing.
 pub fn describe(report: &Report) -> String {
+    describe_with(report, |node| node.is_last && node.writes == 0)
+}
+
+pub fn describe_with(report: &Report, shows_items: impl Fn(&NodeReport) -> bool) -> String {
     let width = report.nodes.iter().map(|node| node.id.chars().count()).max().unwrap_or(0);
     let row = |node: &str, text: &str| format!("  {node:width$}  {}", harmless(text));
     let reads = report.reads.iter().take(READS_SHOWN).map(|read| row(&read.node, &read.summary)).chain(more(
@@ -15,15 +20,21 @@ pub fn describe(report: &Report) -> String {
         READS_SHOWN,
         "",
     ));
-    let outputs = report.nodes.iter().filter(|node| node.is_last && node.writes == 0 && node.given() > 0);
+    let outputs = report.nodes.iter().filter(|node| shows_items(node) && node.given() > 0);
+    let held_title = match report.status {
+        _ if report.is_dry => "Would send",
+        Status::Uncertain => "Uncertain",
+        _ => "Waiting for approval",
+    };
 
     let mut sections = vec![
         section("Nodes", report.nodes.iter().map(|node| row(&node.id, &state_of(node)))),
         section("Read", reads),
-        section("Would send", report.held.iter().map(held)),
+        section("Sent", report.sent.iter().map(held)),
+        section(held_title, report.held.iter().map(held)),
         section("Blocked", report.blocked.iter().map(|blocked| row(&blocked.node, &blocked.message))),
     ];
-    sections.extend(outputs.map(|node| section(&format!("Output of {}", node.id), items(node))));
+    sections.extend(outputs.map(|node| section(&format!("Items of {}", node.id), items(node))));
     sections.into_iter().flatten().chain([verdict(report)]).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -104,7 +115,7 @@ fn verdict(report: &Report) -> String {
         format!(", {} blocked", count(report.blocked.len(), "node"))
     };
     let promise = if report.is_dry {
-        format!(": {} held{blocked}. Nothing was sent or changed", count(report.held.len(), "write"))
+        format!(": {} held{blocked}. No write was sent", count(report.held.len(), "write"))
     } else {
         String::new()
     };

@@ -4,7 +4,8 @@ use std::io::Read;
 use std::path::Path;
 
 use tadka_api::{Client, Command, Event, FlowFile, Run, Uncertain};
-use tadka_flow::{List, Object, Remark, Report, Status, Value};
+use tadka_flow::{List, NodeReport, Object, Remark, Report, Status, Value};
+use tadka_host::Interruptions;
 
 use crate::output::{self, Exit, Refusal, say, tell};
 use crate::progress::Progress;
@@ -28,7 +29,7 @@ pub async fn resume(client: &Client, arguments: arguments::Resume) -> Result<Exi
     follow(client, Command::Resume { run: arguments.run, uncertain }, arguments.json).await
 }
 
-fn read_input(path: &Path) -> Result<Value, Refusal> {
+pub fn read_input(path: &Path) -> Result<Value, Refusal> {
     let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
     let read = || {
         let source: Box<dyn Read> =
@@ -40,17 +41,17 @@ fn read_input(path: &Path) -> Result<Value, Refusal> {
                 .build(source.take(MAX_INPUT_BYTES + 1)),
         )
     };
-    let text = read().map_err(|error: std::io::Error| Refusal(format!("cannot read {name}: {error}")))?;
+    let text = read().map_err(|error: std::io::Error| Refusal::Other(format!("cannot read {name}: {error}")))?;
     if text.len() as u64 > MAX_INPUT_BYTES {
-        return Err(Refusal(format!(
+        return Err(Refusal::Other(format!(
             "{name} is larger than the limit of {}; use `read_file` with `batch`",
             tadka_flow::size(MAX_INPUT_BYTES)
         )));
     }
-    Value::items_from_json(&text).map(Value::from).map_err(|why| Refusal(format!("{name}: {why}")))
+    Value::items_from_json(&text).map(Value::from).map_err(|why| Refusal::Other(format!("{name}: {why}")))
 }
 
-async fn follow(client: &Client, command: Command, as_json: bool) -> Result<Exit, Refusal> {
+pub async fn follow(client: &Client, command: Command, as_json: bool) -> Result<Exit, Refusal> {
     let mut interruptions = Interruptions::listen()?;
     let mut ticket = client.submit(command);
     let mut progress = Progress::default();
@@ -74,39 +75,9 @@ async fn follow(client: &Client, command: Command, as_json: bool) -> Result<Exit
     progress.clear();
     match last {
         Event::Finished(report) => Ok(conclude(report, as_json)),
-        Event::Checked(problems) => {
-            output::problems(&problems);
-            Ok(Exit::BadUse)
-        }
-        Event::Refused(why) => Err(Refusal(why)),
+        Event::Checked(problems) => Err(Refusal::Problems(problems)),
+        Event::Refused(why) => Err(Refusal::Other(why)),
         _ => Err(Refusal::unexpected()),
-    }
-}
-
-/// Ctrl-C and, where there is one, the signal to terminate.
-struct Interruptions(#[cfg(unix)] [tokio::signal::unix::Signal; 2]);
-
-impl Interruptions {
-    #[cfg(unix)]
-    fn listen() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    #[cfg(unix)]
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    }
-
-    #[cfg(not(unix))]
-    fn listen() -> std::io::Result<Self> {
-        Ok(Self())
-    }
-
-    #[cfg(not(unix))]
-    async fn next(&mut self) {
-        _ = tokio::signal::ctrl_c().await;
     }
 }
 
@@ -116,10 +87,7 @@ fn conclude(report: Box<Report>, as_json: bool) -> Exit {
     } else {
         say(&plan::describe(&report))
     }
-    let at_node = |Remark { node, message }: &Remark| {
-        if node.is_empty() { message.clone() } else { format!("node `{node}`: {message}") }
-    };
-    report.warnings.iter().for_each(|warning| output::warning(&at_node(warning)));
+    report.warnings.iter().for_each(|warning| output::warning(&warning.to_string()));
     for node in report.nodes.iter().filter(|node| as_json && node.is_last) {
         let listed: usize = node.ports.iter().map(|port| port.items.len()).sum();
         if listed < node.given() {
@@ -130,17 +98,11 @@ fn conclude(report: Box<Report>, as_json: bool) -> Exit {
             ));
         }
     }
-    report.error.iter().for_each(|error| output::error(&at_node(error)));
-    let id = &report.id;
+    tell_what_next(&report);
     let exit = match report.status {
         Status::Ok | Status::Blocked => Exit::Done,
-        Status::Uncertain => {
-            tell(&format!(
-                "Find out whether it was done. Then `tadka resume {id} --skip` goes on without it, and `tadka resume {id} --resend` sends it again."
-            ));
-            Exit::StoppedForUser
-        }
-        Status::Interrupted | Status::Waiting => {
+        Status::Uncertain | Status::Waiting => Exit::StoppedForUser,
+        Status::Interrupted => {
             if !report.is_dry {
                 tell("The same command goes on from here; add `--fresh` to start over.");
             }
@@ -153,16 +115,33 @@ fn conclude(report: Box<Report>, as_json: bool) -> Exit {
     exit
 }
 
-fn to_json(report: &Report) -> Value {
+pub fn tell_what_next(report: &Report) {
+    let id = &report.id;
+    report.error.iter().for_each(|error| output::error(&error.to_string()));
+    if let Some(time) = &report.wakes {
+        tell(&format!("It goes on at {time}, if a host is serving then; or with `tadka resume {id}`."));
+    }
+    match report.status {
+        Status::Uncertain => tell(&format!(
+            "Find out whether it was done. Then `tadka resume {id} --skip` goes on without it, and `tadka resume {id} --resend` sends it again."
+        )),
+        Status::Waiting if !report.held.is_empty() => {
+            tell(&format!("`tadka approve {id}` sends exactly this, and `tadka approve {id} --deny` ends the run."))
+        }
+        _ => {}
+    }
+}
+
+pub fn items_of(node: &NodeReport) -> Value {
+    node.ports.iter().flat_map(|port| port.items.iter().cloned()).collect::<List>().into()
+}
+
+pub fn to_json(report: &Report) -> Value {
     let object = |fields: &[(&str, Value)]| Value::from(Object::from_iter(fields.iter().cloned()));
     let remark =
         |remark: &Remark, key| object(&[("node", remark.node.as_str().into()), (key, remark.message.as_str().into())]);
     let last_nodes = report.nodes.iter().filter(|node| node.is_last);
-    let output: Object = last_nodes
-        .map(|node| {
-            (node.id.as_str(), node.ports.iter().flat_map(|port| port.items.iter().cloned()).collect::<List>().into())
-        })
-        .collect();
+    let output: Object = last_nodes.map(|node| (node.id.as_str(), items_of(node))).collect();
     let held = report.held.iter().map(|held| {
         let flows: List = held.flows.iter().map(|flow| flow.as_str().into()).collect();
         object(&[
@@ -183,6 +162,7 @@ fn to_json(report: &Report) -> Value {
         ("blocked", report.blocked.iter().map(|blocked| remark(blocked, "reason")).collect::<List>().into()),
         ("error", report.error.as_ref().map(|error| remark(error, "message")).into()),
         ("warnings", report.warnings.iter().map(|warning| remark(warning, "message")).collect::<List>().into()),
+        ("wakes", report.wakes.clone().into()),
         ("nodes", nodes.collect::<Object>().into()),
     ])
 }

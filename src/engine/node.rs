@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tadka_flow::{Family, JsonTemplate, MAIN_PORT, Role, Text, Uses, Value};
 
 use crate::run::Claimed;
-use crate::{Context, Effect, Result};
+use crate::{Context, Effect, Result, Trigger};
 
 /// A node type: its settings struct, whose doc comments are what users read.
 pub trait Declaration: DeserializeOwned + JsonSchema + Sized + 'static {
@@ -29,6 +29,7 @@ pub trait Declaration: DeserializeOwned + JsonSchema + Sized + 'static {
 pub struct Faults<'a> {
     /// What the node's expressions read.
     pub uses: &'a Uses,
+    pub has_input: bool,
     pub(crate) found: Vec<(&'static str, String)>,
 }
 
@@ -165,7 +166,12 @@ pub enum Gathered {
     New(Vec<Value>),
 }
 
-pub struct Behaviour(pub(crate) Work);
+pub struct Behaviour {
+    pub(crate) work: Work,
+    pub(crate) trigger: Option<Trigger>,
+    pub(crate) answers_webhook: bool,
+    pub(crate) claims_entries: bool,
+}
 
 pub(crate) enum Work {
     Pure(Box<dyn Pure>),
@@ -177,21 +183,40 @@ pub(crate) enum Work {
 }
 
 impl Behaviour {
+    fn of(work: Work) -> Self {
+        Self { work, trigger: None, answers_webhook: false, claims_entries: false }
+    }
+
+    /// Once its flow is enabled, runs start at this node when the trigger fires.
+    pub fn fired_by(self, trigger: Option<Trigger>) -> Self {
+        Self { trigger, ..self }
+    }
+
+    /// It calls `Context::respond`, so a webhook before it keeps its sender waiting.
+    pub fn answering_webhook(self) -> Self {
+        Self { answers_webhook: true, ..self }
+    }
+
+    /// It calls `Context::only_new`, so enabling first notes what is there already.
+    pub fn claiming_entries(self, claims_entries: bool) -> Self {
+        Self { claims_entries, ..self }
+    }
+
     pub fn pure(node: impl Pure) -> Self {
-        Self(Work::Pure(Box::new(node)))
+        Self::of(Work::Pure(Box::new(node)))
     }
 
     pub fn each_item(node: impl EachItem) -> Self {
-        Self(Work::Each(Box::new(node)))
+        Self::of(Work::Each(Box::new(node)))
     }
 
     pub fn gathering(node: impl Gathering) -> Self {
-        Self(Work::Gathering(Box::new(node)))
+        Self::of(Work::Gathering(Box::new(node)))
     }
 
     /// Runs the flow in that file once for each item.
     pub fn sub_flow(path: String) -> Self {
-        Self(Work::SubFlowAt(path))
+        Self::of(Work::SubFlowAt(path))
     }
 
     /// Gives each item as it came.

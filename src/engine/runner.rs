@@ -4,25 +4,29 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use chrono::Utc;
-use tadka_flow::{Catalogue, Object, Problem, Remark, Report, Status, Value};
-use tadka_gate::{Gate, Journal, KeyPlace, Mode, SecretStore, Secrets, World};
+use chrono::{DateTime, Utc};
+use tadka_flow::{Catalogue, List, Object, Problem, Remark, Report, Status, Value};
+use tadka_gate::{Clock, Gate, Journal, KeyPlace, Mode, SecretStore, Secrets, World};
+use tokio::sync::oneshot;
 
-use crate::run::Run;
-use crate::store::runs::{Begin, Begun, RunId};
-use crate::store::{self, RunJournal, Store};
-use crate::{Control, Plan, Registry, Sources};
+use crate::prepared::{InUse, Prepared};
+use crate::run::{Options, PATIENCE_OF_A_PERSON, Run};
+use crate::store::history::local_time;
+use crate::store::runs::{Ending, Kept, RunId};
+use crate::store::{self, Purpose, RunJournal, Store};
+use crate::{Answer, Control, Registry, Sources, Trigger};
 
 pub struct Engine {
-    registry: Registry,
-    world: Arc<World>,
-    store: Arc<Store>,
+    pub(crate) registry: Registry,
+    pub(crate) world: Arc<World>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) in_use: InUse,
     secrets: SecretStore,
 }
 
 #[derive(Clone, Debug)]
 pub struct RunOptions {
-    pub mode: Mode,
+    pub is_dry: bool,
     /// A list is several items, and nothing is one empty object.
     pub input: Option<Value>,
     /// Do not take up an interrupted run, and try entries that were set aside again.
@@ -31,16 +35,97 @@ pub struct RunOptions {
     pub with_all_items: bool,
 }
 
-/// What to do about a write that may or may not have arrived.
+/// The user's word to a run that has stopped for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Resolution {
     Resend,
     Skip,
+    Approve,
+}
+
+/// Why a flow was not started on.
+#[derive(Debug)]
+pub enum Refusal {
+    Problems(Vec<Problem>),
+    Other(String),
+}
+
+/// One going-through of a flow.
+pub(crate) struct Job {
+    pub prepared: Arc<Prepared>,
+    pub secrets: Arc<Secrets>,
+    pub input: List,
+    pub now: DateTime<Utc>,
+    pub purpose: Purpose,
+    pub options: Options,
+    pub responder: Option<oneshot::Sender<Answer>>,
+}
+
+pub(crate) struct Finished {
+    pub report: Report,
+    /// Still there if no node answered.
+    pub responder: Option<oneshot::Sender<Answer>>,
+    /// False if the run's end could not be written, so that it still counts as running.
+    pub is_recorded: bool,
 }
 
 impl RunOptions {
-    pub fn new(mode: Mode) -> Self {
-        Self { mode, input: None, is_fresh: false, with_all_items: false }
+    pub fn dry() -> Self {
+        Self { is_dry: true, input: None, is_fresh: false, with_all_items: false }
+    }
+}
+
+impl Job {
+    /// From the trigger that fired, or else from where a run by hand starts.
+    pub fn new(
+        prepared: Arc<Prepared>,
+        secrets: Arc<Secrets>,
+        trigger: Option<usize>,
+        input: List,
+        now: DateTime<Utc>,
+        purpose: Purpose,
+    ) -> Self {
+        let is_poll =
+            trigger.is_some_and(|node| prepared.plan.steps[node].trigger.as_ref().is_some_and(Trigger::is_poll));
+        let options = Options {
+            start: trigger.unwrap_or(prepared.plan.start),
+            keeps_all_items: false,
+            most_items: None,
+            is_poll,
+            patience: PATIENCE_OF_A_PERSON,
+        };
+        Self { prepared, secrets, input, now, purpose, options, responder: None }
+    }
+
+    /// A recorded run, under its own flow or another version of it.
+    pub fn again(
+        kept: &Kept,
+        prepared: Arc<Prepared>,
+        secrets: Arc<Secrets>,
+        purpose: Purpose,
+    ) -> Result<Self, String> {
+        let input = serde_json::from_slice(&secrets.unseal(&kept.sealed_input)?)
+            .map_err(|error| format!("the run's input is damaged: {error}"))?;
+        let trigger = kept.trigger.as_ref().map(|id| {
+            prepared
+                .plan
+                .node_called(id)
+                .ok_or_else(|| format!("the run started at `{id}`, and the flow has no such node now"))
+        });
+        let trigger = trigger.transpose()?;
+        Ok(Self::new(prepared, secrets, trigger, input, kept.started, purpose))
+    }
+
+    pub fn keeping_all_items(mut self, keeps_all_items: bool) -> Self {
+        self.options.keeps_all_items = keeps_all_items;
+        self
+    }
+}
+
+pub(crate) fn items_of(input: Option<Value>) -> List {
+    match input {
+        Some(Value::List(items)) => items,
+        one => vec![one.unwrap_or_else(|| Object::default().into())].into(),
     }
 }
 
@@ -51,6 +136,7 @@ impl Engine {
             registry,
             world: Arc::default(),
             store: Store::new(home.clone()),
+            in_use: InUse::default(),
             secrets: SecretStore::new(home, key_place),
         }
     }
@@ -63,81 +149,73 @@ impl Engine {
         &self.secrets
     }
 
-    pub fn check(&self, mut sources: Sources) -> Vec<Problem> {
-        Plan::load(&self.registry, &mut sources).err().unwrap_or_default()
+    pub fn clock(&self) -> &Clock {
+        &self.world.clock
     }
 
-    pub async fn run(
-        &self,
-        mut sources: Sources,
-        options: RunOptions,
-        control: &Control,
-    ) -> Result<Report, Vec<Problem>> {
-        let plan = Plan::load(&self.registry, &mut sources)?;
-        let input = match options.input.clone() {
-            Some(Value::List(items)) => items,
-            one => vec![one.unwrap_or_else(|| Object::default().into())].into(),
+    /// Differs after any process has changed a run or an enabled flow.
+    pub fn stamp(&self) -> impl PartialEq + use<> {
+        self.store.stamp()
+    }
+
+    pub fn check(&self, mut sources: Sources) -> Vec<Problem> {
+        crate::Plan::load(&self.registry, &mut sources).err().unwrap_or_default()
+    }
+
+    pub async fn run(&self, sources: Sources, options: RunOptions, control: &Control) -> Result<Report, Refusal> {
+        let RunOptions { is_dry, input, is_fresh, with_all_items } = options;
+        let (prepared, input) = (self.prepare(sources)?, items_of(input));
+        let not_started = |error| Report { error: Some(error), ..Report::empty(Status::Failed, is_dry) };
+        let secrets = match prepared.secrets(&self.secrets) {
+            Ok(secrets) => secrets,
+            Err(missing) => return Ok(not_started(missing)),
         };
         let attempt = async {
-            let secrets = self.secrets_of(&plan)?;
-            let mut begun = None;
-            if options.mode == Mode::Live {
-                let (sources, input) = (
-                    serde_json::to_string(&sources).map_err(|error| format!("the flow cannot be recorded: {error}"))?,
-                    Value::from(input.clone()).to_json(),
-                );
-                let sealed_input = secrets.seal(input.as_bytes())?;
-                begun = Some(
-                    self.store
-                        .begin(Begin {
-                            flow: plan.id.clone(),
-                            sources,
-                            input,
-                            sealed_input,
-                            is_fresh: options.is_fresh,
-                        })
-                        .await?,
-                );
+            let (mut now, mut purpose, mut resumed) = (self.clock().now(), Purpose::Dry { is_fresh }, None);
+            if !is_dry {
+                let begun =
+                    self.store.begin_by_hand(prepared.clone(), secrets.clone(), input.clone(), now, is_fresh).await?;
+                (now, resumed) = (begun.started, begun.is_resumed.then_some(begun.id));
+                purpose = Purpose::Live { run: begun.id, is_resumed: begun.is_resumed, is_fresh, is_triggered: false };
             }
-            Ok(self.execute(&plan, secrets, &input, begun, &options, control).await?)
+            let job = Job::new(prepared, secrets, None, input, now, purpose).keeping_all_items(with_all_items);
+            let mut report = self.execute(job, control).await?.report;
+            report.warnings.extend(resumed.map(|id| {
+                Remark::of_run(format!("this went on with run {id}, and repeated none of its finished writes"))
+            }));
+            Ok(report)
         };
-        Ok(attempt.await.unwrap_or_else(|NotStarted(error)| Report {
-            error: Some(error),
-            ..Report::empty(Status::Failed, options.mode == Mode::Dry)
-        }))
+        Ok(attempt.await.unwrap_or_else(|why: String| not_started(Remark::of_run(why))))
     }
 
     /// Goes on with a run that stopped, under the flow as it was then.
-    pub async fn resume(
-        &self,
-        run: &str,
-        resolution: Option<Resolution>,
-        with_all_items: bool,
-        control: &Control,
-    ) -> Result<Report, String> {
+    pub async fn resume(&self, run: &str, resolution: Option<Resolution>, control: &Control) -> Result<Report, String> {
         let id = run_id(run)?;
-        let kept = self.store.kept(id).await?;
-        let damaged = |error: serde_json::Error| format!("the record of run {id} is damaged: {error}");
-        let mut sources: Sources = serde_json::from_str(&kept.sources).map_err(damaged)?;
-        let plan = Plan::load(&self.registry, &mut sources)
-            .map_err(|problems| problems.iter().map(|problem| problem.render(false)).collect::<Vec<_>>().join("\n"))?;
-        let secrets = self.secrets_of(&plan).map_err(|NotStarted(error)| error.message)?;
-        let input: Vec<Value> = serde_json::from_slice(&secrets.unseal(&kept.sealed_input)?).map_err(damaged)?;
-        let begun = self.store.resume(id, resolution).await?;
-        self.execute(
-            &plan,
-            secrets,
-            &input,
-            Some(begun),
-            &RunOptions { with_all_items, ..RunOptions::new(Mode::Live) },
-            control,
-        )
-        .await
+        let job = self.job_to_resume(id).await?.keeping_all_items(true);
+        self.store.resume(id, resolution).await?;
+        Ok(self.execute(job, control).await?.report)
     }
 
-    /// Gives up a run that stopped. Entries that it had claimed come again.
+    pub(crate) async fn job_to_resume(&self, run: RunId) -> Result<Job, String> {
+        let kept = self.store.kept(run).await?;
+        let prepared = self.restore(&kept.snapshot)?;
+        let secrets = prepared.secrets(&self.secrets).map_err(|missing| missing.message)?;
+        Job::again(
+            &kept,
+            prepared,
+            secrets,
+            Purpose::Live { run, is_resumed: true, is_fresh: false, is_triggered: kept.trigger.is_some() },
+        )
+    }
+
+    /// Gives up a run that is not at work. Entries that it had claimed come again.
     pub async fn cancel(&self, run: &str) -> Result<(), String> {
-        self.store.cancel(run_id(run)?).await
+        self.store.cancel(run_id(run)?, false).await
+    }
+
+    /// Ends a run that waits for approval. Entries that it had claimed do not come again.
+    pub async fn deny(&self, run: &str) -> Result<(), String> {
+        self.store.cancel(run_id(run)?, true).await
     }
 
     /// Makes stored state follow a flow to a new id, and its nodes to theirs.
@@ -145,72 +223,77 @@ impl Engine {
         store::carry_state(&self.store, from, to, renamed).await
     }
 
-    /// A missing secret stops a run before it starts, not halfway.
-    fn secrets_of(&self, plan: &Plan) -> Result<Arc<Secrets>, NotStarted> {
-        let secrets = if plan.secrets.is_empty() {
-            Ok(Secrets::default())
-        } else {
-            tadka_gate::blocking(|| self.secrets.load(plan.secrets.keys()))
-        };
-        secrets
-            .map(Arc::new)
-            .map_err(|(name, message)| NotStarted(Remark { node: plan.secrets[&name].clone(), message }))
-    }
-
-    async fn execute(
-        &self,
-        plan: &Plan,
-        secrets: Arc<Secrets>,
-        input: &[Value],
-        begun: Option<Begun>,
-        options: &RunOptions,
-        control: &Control,
-    ) -> Result<Report, String> {
-        let clock = Instant::now();
-        let journal =
-            Arc::new(RunJournal::open(self.store.clone(), secrets.clone(), begun.as_ref(), options.is_fresh).await?);
-        let gate = Gate::new(options.mode, self.world.clone(), secrets, journal.clone());
-        let run = Run::new(gate, begun.as_ref().map_or_else(Utc::now, |begun| begun.started), options.with_all_items);
-        let mut outcome = run.execute(plan, input, control).await;
-        if let Some(Begun { id, is_resumed, .. }) = begun {
+    pub(crate) async fn execute(&self, job: Job, control: &Control) -> Result<Finished, String> {
+        let Job { prepared, secrets, input, now, purpose, options, responder } = job;
+        let (stopwatch, mode) = (Instant::now(), purpose.mode());
+        let journal = Arc::new(RunJournal::open(self.store.clone(), secrets.clone(), purpose).await?);
+        let run = Run::new(Gate::new(mode, self.world.clone(), secrets, journal.clone()), now, options);
+        *run.responder.lock() = responder;
+        let mut outcome = run.execute(&prepared.plan, &input, control).await;
+        let log = run.gate.take_log();
+        let is_waiting = outcome.status == Status::Waiting;
+        let wakes = log.wakes.filter(|_| is_waiting);
+        let mut is_recorded = true;
+        if let Purpose::Live { run: id, .. } = purpose {
             // Entries count as seen only if every record of the run was kept.
-            let recorded = journal.sync().await;
-            let status = if recorded.is_ok() { outcome.status } else { Status::Interrupted };
-            if let Err(message) =
-                recorded.and(self.store.end(id, status, outcome.error.clone(), outcome.loose_ends).await)
-            {
+            let steps_kept = journal.sync().await;
+            let status = if steps_kept.is_ok() { outcome.status } else { Status::Interrupted };
+            let found_nothing = options.is_poll
+                && outcome.nodes[options.start].given() == 0
+                && matches!(status, Status::Ok | Status::Failed);
+            let (error, loose_ends, needs_approval) =
+                (outcome.error.clone(), Some(outcome.loose_ends), is_waiting && log.needs_approval);
+            let ended = self
+                .store
+                .end(
+                    id,
+                    Ending { status, error, loose_ends, wakes, needs_approval, found_nothing, at: self.clock().now() },
+                )
+                .await;
+            is_recorded = ended.is_ok();
+            if let Err(why) = steps_kept.and(ended) {
                 outcome.status = Status::Failed;
-                outcome.error.get_or_insert(Remark { node: String::new(), message });
+                outcome.error.get_or_insert(Remark::of_run(why));
             }
-            outcome.warnings.extend(is_resumed.then(|| Remark {
-                node: String::new(),
-                message: format!("this went on with run {id}, and repeated none of its finished writes"),
-            }));
         }
-        let (reads, held) = run.gate.take_plan();
-        Ok(Report {
-            id: begun.map_or_else(|| "dry".into(), |begun| begun.id.to_string()),
+        let report = Report {
+            id: purpose.run().map_or_else(|| "dry".into(), |id| id.to_string()),
+            flow: prepared.plan.id.clone(),
             status: outcome.status,
-            is_dry: options.mode == Mode::Dry,
-            seconds: clock.elapsed().as_secs_f64(),
+            is_dry: matches!(mode, Mode::Dry | Mode::Replay),
+            seconds: stopwatch.elapsed().as_secs_f64(),
             nodes: outcome.nodes,
-            reads,
-            held,
+            reads: log.reads,
+            held: log.held,
+            sent: log.sent,
+            wakes: wakes.map(local_time),
             blocked: outcome.blocked,
             warnings: outcome.warnings,
             error: outcome.error,
-        })
+        };
+        Ok(Finished { report, responder: run.responder.into_inner(), is_recorded })
     }
 }
 
-struct NotStarted(Remark);
-
-impl From<String> for NotStarted {
-    fn from(message: String) -> Self {
-        Self(Remark { node: String::new(), message })
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self::Other(why)
     }
 }
 
-fn run_id(text: &str) -> Result<RunId, String> {
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Problems(problems) => {
+                out.write_str(&problems.iter().map(|problem| problem.render(false)).collect::<Vec<_>>().join("\n"))
+            }
+            Self::Other(why) => out.write_str(why),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+pub(crate) fn run_id(text: &str) -> Result<RunId, String> {
     text.parse().map_err(|_| format!("there is no run {text}"))
 }

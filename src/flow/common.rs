@@ -30,6 +30,9 @@ pub struct Common {
     pub concurrency: Option<usize>,
     /// The most requests in a span of time, such as `30/min`. They are spaced evenly.
     pub rate: Option<Rate>,
+    /// The run waits, showing each request exactly, until you approve it.
+    #[serde(default)]
+    pub approve: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,7 +53,12 @@ pub struct Duration(pub std::time::Duration);
 #[serde(try_from = "String")]
 pub struct Rate(pub std::time::Duration);
 
-schema_of_kind!(Duration => Kind::Duration, Rate => Kind::Rate);
+/// A number of bytes.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Size(pub u64);
+
+schema_of_kind!(Size => Kind::Text, Duration => Kind::Duration, Rate => Kind::Rate);
 
 impl FromStr for Duration {
     type Err = String;
@@ -81,18 +89,32 @@ impl FromStr for Rate {
     }
 }
 
-impl TryFrom<String> for Duration {
-    type Error = String;
+impl FromStr for Size {
+    type Err = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<bytesize::ByteSize>()
+            .map(|size| Self(size.as_u64()))
+            .map_err(|_| format!("{text:?} is not a size such as \"10 MB\""))
     }
 }
 
-impl TryFrom<String> for Rate {
-    type Error = String;
+macro_rules! read_from_text {
+    ($($type:ty),*) => {$(
+        impl TryFrom<String> for $type {
+            type Error = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+    )*};
+}
+
+read_from_text!(Duration, Rate, Size);
+
+impl std::fmt::Display for Duration {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        humantime::format_duration(self.0).fmt(out)
     }
 }

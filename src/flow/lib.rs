@@ -6,6 +6,8 @@ mod common;
 mod document;
 mod expr;
 mod graph;
+mod history;
+mod live;
 mod problem;
 mod report;
 mod template;
@@ -14,12 +16,16 @@ mod words;
 
 pub use catalogue::{Catalogue, Family, Kind, NodeType, OneOrMore, Role, Setting};
 pub use check::{Flow, Node, Wire, check};
-pub use common::{Common, Duration, OnError, Rate};
+pub use common::{Common, Duration, OnError, Rate, Size};
 pub use document::{Document, EditError, NodeEntry, Source};
 pub use expr::{Code, Context, EvalError, Expression, Limits, Metered, Scope, SortKeys, Uses};
+pub use history::{Change, Difference, Replay, RunInfo, RunQuery};
+pub use live::{LiveFlow, Overview, Preview, TriggerPreview, TriggerState};
 pub use problem::Problem;
 pub use report::*;
-pub use template::{Escape, Fields, FilePath, FilledPath, FilledUrl, JsonTemplate, Template, Url, inert_cell};
+pub use template::{
+    Escape, Fields, FilePath, FilledPath, FilledUrl, JsonConstant, JsonTemplate, Template, Url, inert_cell,
+};
 pub use value::{Keys, List, Object, Text, Value};
 pub use words::{count, did_you_mean, nearest, shorten, size, with_edits};
 

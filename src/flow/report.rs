@@ -7,13 +7,20 @@ use crate::{List, Value};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub id: String,
+    /// The flow's id.
+    pub flow: String,
     pub status: Status,
     pub is_dry: bool,
     pub seconds: f64,
     /// In the order of the file.
     pub nodes: Vec<NodeReport>,
     pub reads: Vec<Read>,
+    /// What a dry run kept back; in any other run, what waits for approval or is uncertain.
     pub held: Vec<Held>,
+    /// The writes that were made. Only a past run lists them.
+    pub sent: Vec<Held>,
+    /// When a waiting run goes on by itself, in RFC 3339.
+    pub wakes: Option<String>,
     pub blocked: Vec<Remark>,
     /// What went wrong without stopping the run.
     pub warnings: Vec<Remark>,
@@ -61,6 +68,8 @@ pub enum NodeState {
     /// Done, with at least one write held.
     Held,
     Blocked,
+    /// For its time to come, or for approval.
+    Waiting,
     /// No item reached it.
     Skipped,
     Disabled,
@@ -126,15 +135,40 @@ impl Report {
     pub fn empty(status: Status, is_dry: bool) -> Self {
         Self {
             id: String::new(),
+            flow: String::new(),
             status,
             is_dry,
             seconds: 0.0,
             nodes: Vec::new(),
             reads: Vec::new(),
             held: Vec::new(),
+            sent: Vec::new(),
+            wakes: None,
             blocked: Vec::new(),
             warnings: Vec::new(),
             error: None,
         }
+    }
+}
+
+impl Remark {
+    /// About the run as a whole.
+    pub fn of_run(message: String) -> Self {
+        Self { node: String::new(), message }
+    }
+}
+
+impl std::fmt::Display for Remark {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { node, message } = self;
+        if node.is_empty() { write!(out, "{message}") } else { write!(out, "node `{node}`: {message}") }
+    }
+}
+
+impl std::str::FromStr for Status {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(name))
     }
 }

@@ -22,9 +22,20 @@ pub struct Caller {
     pub timeout: Option<Duration>,
     pub retries: u32,
     pub pace: Option<Arc<Pace>>,
+    pub approval: Approval,
+    /// The longest wait that is sat out in memory.
+    pub patience: Duration,
     /// Counts its writes, sent or held.
     pub writes: Arc<AtomicUsize>,
     pub stop: CancellationToken,
+}
+
+/// Which of a node's requests wait for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Approval {
+    None,
+    Writes,
+    All,
 }
 
 /// One node's work on one item.

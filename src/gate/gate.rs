@@ -13,8 +13,8 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::http::Clients;
 use crate::{
-    Call, Claim, Claimed, Effect, Failure, Fate, Foresight, Halt, HeldFiles, Intent, Journal, Record, Reply, Request,
-    Secrets, Sent, Step, Surroundings,
+    Approval, Call, Claim, Claimed, Clock, Effect, Failure, Fate, Foresight, Halt, HeldFiles, Intent, Journal, Record,
+    Reply, Request, Secrets, Sent, Step, Surroundings,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -26,11 +26,27 @@ pub enum Mode {
     /// Reads are real, writes are held, waits are skipped and nothing is stored.
     Dry,
     Live,
+    /// Goes through a past run again to see its items. Every answer comes from the journal.
+    Recount,
+    /// As `Dry`, but a request that a past run made gets the answer that it got then.
+    Replay,
 }
 
-/// What runs share: connections, and turns at files.
+/// What a run's requests came to, for its report.
+#[derive(Default)]
+pub struct Log {
+    pub reads: Vec<Read>,
+    pub held: Vec<Held>,
+    pub sent: Vec<Held>,
+    /// The earliest time that a suspended wait ends.
+    pub wakes: Option<DateTime<Utc>>,
+    pub needs_approval: bool,
+}
+
+/// What runs share: the clock, connections, and turns at files.
 #[derive(Default)]
 pub struct World {
+    pub clock: Clock,
     pub(crate) clients: Clients,
     file_turns: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
 }
@@ -42,21 +58,12 @@ pub struct Gate {
     secrets: Arc<Secrets>,
     journal: Arc<dyn Journal>,
     held_files: Mutex<HeldFiles>,
-    held: Mutex<Vec<Held>>,
-    reads: Mutex<Vec<Read>>,
+    log: Mutex<Log>,
 }
 
 impl Gate {
     pub fn new(mode: Mode, world: Arc<World>, secrets: Arc<Secrets>, journal: Arc<dyn Journal>) -> Self {
-        Self {
-            mode,
-            world,
-            secrets,
-            journal,
-            held_files: Mutex::default(),
-            held: Mutex::default(),
-            reads: Mutex::default(),
-        }
+        Self { mode, world, secrets, journal, held_files: Mutex::default(), log: Mutex::default() }
     }
 
     pub fn mode(&self) -> Mode {
@@ -67,21 +74,19 @@ impl Gate {
         &self.secrets
     }
 
-    /// What a dry run read and held.
-    pub fn take_plan(&self) -> (Vec<Read>, Vec<Held>) {
-        (std::mem::take(&mut self.reads.lock()), std::mem::take(&mut self.held.lock()))
+    pub fn take_log(&self) -> Log {
+        std::mem::take(&mut self.log.lock())
     }
 
     pub async fn send<R: Request>(&self, call: &Call<'_>, request: &R) -> Result<Sent<R::Head>, Halt> {
         let is_write = request.effect() != Effect::Read;
         let place = call.next_place();
+        if self.mode == Mode::Recount {
+            return self.recount(call, &place, request);
+        }
         let marks = if is_write { call.marks_of_next_write() } else { Vec::new() };
-        if let Some(Some(earlier)) = marks
-            .iter()
-            .map(|mark| self.journal.recall_for_entry(mark))
-            .collect::<Option<Vec<_>>>()
-            .map(|mut all| all.pop())
-        {
+        if let Some(earlier) = self.finished_write(&marks) {
+            self.journal.record(&place, &self.intent_of(request), Step::Done(earlier.clone()), &[]);
             return from_record(earlier);
         }
         match call.unknown() {
@@ -89,23 +94,24 @@ impl Gate {
             Some(origin) if !is_write => return Err(EvalError::Unknown(origin.clone()).into()),
             Some(_) => {}
         }
-        if self.mode == Mode::Dry {
+        if self.mode != Mode::Live {
             return self.rehearse(call, request).await;
         }
 
-        let intent = Intent {
-            is_write,
-            summary: self.summary_of(request),
-            shown: self.secrets.mask_value(&request.show()).to_json(),
-        };
+        let intent = self.intent_of(request);
+        let needs_approval = call.caller.approval >= if is_write { Approval::Writes } else { Approval::All };
         match self.journal.recall(&place, &intent).map_err(Halt::Unrecorded)? {
             Some(Step::Done(record)) => return from_record(record),
             Some(Step::Failed(failure)) => return Err(Halt::Failed(failure)),
             Some(Step::Skipped) => return Err(Halt::Skipped),
             Some(Step::Intended) if request.effect() == Effect::Write => {
-                return Err(uncertain(&intent, "was on its way when the run stopped"));
+                return Err(self.uncertain(call, request, "was on its way when the run stopped"));
             }
-            Some(Step::Intended | Step::Postponed) | None => {}
+            Some(Step::Asked) | None if needs_approval => {
+                self.journal.record(&place, &intent, Step::Asked, &[]);
+                return Err(self.ask(call, request));
+            }
+            _ => {}
         }
         let record = |step| self.journal.record(&place, &intent, step, &marks);
         match self.perform(call, request, Some(&record)).await? {
@@ -116,7 +122,7 @@ impl Gate {
                 Ok(Sent::Done(reply))
             }
             Err(failure) if failure.fate == Fate::InDoubt && request.effect() == Effect::Write => {
-                Err(uncertain(&intent, &failure.message))
+                Err(self.uncertain(call, request, &failure.message))
             }
             Err(failure) => {
                 let failure = Failure { message: format!("{} {}", intent.summary, failure.message), ..failure };
@@ -135,26 +141,78 @@ impl Gate {
     }
 
     async fn rehearse<R: Request>(&self, call: &Call<'_>, request: &R) -> Result<Sent<R::Head>, Halt> {
-        let (node, summary) = (call.caller.label.to_string(), self.summary_of(request));
+        let is_read = request.effect() == Effect::Read;
+        let past = (self.mode == Mode::Replay)
+            .then(|| self.journal.recall_same(&call.caller.label, &self.intent_of(request)))
+            .flatten();
+        if is_read && let Some(past) = past {
+            return from_record(past);
+        }
         let foresight = request.foresee(&mut self.held_files.lock());
         match foresight {
             Foresight::Blocked(why) => Err(Halt::Blocked(why)),
             Foresight::Answered(reply) => Ok(Sent::Done(reply)),
-            Foresight::Unaffected if request.effect() == Effect::Read => {
+            Foresight::Unaffected if is_read => {
+                let summary = self.summary_of(request);
                 let outcome = self.perform(call, request, None).await?;
                 let reply = outcome.map_err(|failure| {
                     Halt::Failed(Failure { message: format!("{summary} {}", failure.message), ..failure })
                 })?;
-                self.reads.lock().push(Read { node, summary });
+                self.log.lock().reads.push(Read { node: call.caller.label.to_string(), summary });
                 Ok(Sent::Done(reply))
             }
             Foresight::Unaffected => {
-                let request = self.secrets.mask_value(&request.show());
-                self.held.lock().push(Held { node, flows: call.caller.flows.to_vec(), summary, request });
+                self.hold(call, request);
                 call.caller.writes.fetch_add(1, Ordering::Relaxed);
-                Ok(Sent::Held)
+                past.map_or(Ok(Sent::Held), from_record)
             }
         }
+    }
+
+    fn recount<R: Request>(&self, call: &Call, place: &crate::Place, request: &R) -> Result<Sent<R::Head>, Halt> {
+        let intent = self.intent_of(request);
+        match self.journal.recall(place, &intent).map_err(Halt::Unrecorded)? {
+            Some(Step::Done(record)) if intent.is_write => {
+                call.caller.writes.fetch_add(1, Ordering::Relaxed);
+                self.log.lock().sent.push(self.shown(call, request));
+                from_record(record)
+            }
+            Some(Step::Done(record)) => {
+                self.log.lock().reads.push(Read { node: call.caller.label.to_string(), summary: intent.summary });
+                from_record(record)
+            }
+            Some(Step::Failed(failure)) => Err(Halt::Failed(failure)),
+            Some(Step::Skipped) => Err(Halt::Skipped),
+            Some(Step::Asked) => Err(self.ask(call, request)),
+            Some(Step::Intended) => Err(self.uncertain(call, request, "got no answer")),
+            Some(Step::Cleared) | None => Err(Halt::Stopped),
+        }
+    }
+
+    fn shown(&self, call: &Call, request: &impl Request) -> Held {
+        let (node, flows) = (call.caller.label.to_string(), call.caller.flows.to_vec());
+        Held { node, flows, summary: self.summary_of(request), request: self.secrets.mask_value(&request.show()) }
+    }
+
+    fn hold(&self, call: &Call, request: &impl Request) {
+        let held = self.shown(call, request);
+        self.log.lock().held.push(held);
+    }
+
+    fn ask(&self, call: &Call, request: &impl Request) -> Halt {
+        self.hold(call, request);
+        self.log.lock().needs_approval = true;
+        Halt::Suspended
+    }
+
+    fn uncertain(&self, call: &Call, request: &impl Request, what_happened: &str) -> Halt {
+        self.hold(call, request);
+        Halt::Uncertain(format!("{} {what_happened}, so it may or may not have been done", self.summary_of(request)))
+    }
+
+    fn intent_of(&self, request: &impl Request) -> Intent {
+        let shown = self.secrets.mask_value(&request.show()).to_json();
+        Intent { is_write: request.effect() != Effect::Read, summary: self.summary_of(request), shown }
     }
 
     /// Makes the request at the node's rate, again while that is allowed and safe.
@@ -203,7 +261,7 @@ impl Gate {
             }
             let backoff = FIRST_RETRY.saturating_mul(1 << retries.min(16)).min(LONGEST_BACKOFF);
             if let Some(record) = record {
-                record(Step::Postponed);
+                record(Step::Cleared);
             }
             caller.unless_stopped(tokio::time::sleep(asked.max(backoff))).await?;
             retries += 1;
@@ -216,35 +274,41 @@ impl Gate {
         call: &Call<'_>,
         deadline: impl FnOnce(DateTime<Utc>) -> DateTime<Utc>,
     ) -> Result<(), Halt> {
-        // The monotonic clock stands still while a machine sleeps, so look at the wall clock this often.
-        const LONGEST_NAP: Duration = Duration::from_secs(10);
-        if self.mode == Mode::Dry {
+        if matches!(self.mode, Mode::Dry | Mode::Replay) {
             return Ok(());
         }
+        let clock = &self.world.clock;
         let (place, intent) =
             (call.next_place(), Intent { is_write: false, summary: "wait".into(), shown: "{}".into() });
         let until = match self.journal.recall(&place, &intent).map_err(Halt::Unrecorded)? {
             Some(Step::Done(record)) => serde_json::from_str(&record.head).map_err(damaged)?,
+            _ if self.mode == Mode::Recount => return Err(Halt::Stopped),
             _ => {
-                let until = deadline(Utc::now());
+                let until = deadline(clock.now());
                 let head = serde_json::to_string(&until).map_err(damaged)?;
                 self.journal.record(&place, &intent, Step::Done(Record { head, body: Default::default() }), &[]);
                 until
             }
         };
-        while let Ok(left) = (until - Utc::now()).to_std() {
-            call.caller.unless_stopped(tokio::time::sleep(left.min(LONGEST_NAP))).await?;
+        if (until - clock.now()).to_std().is_ok_and(|left| left > call.caller.patience || self.mode == Mode::Recount) {
+            let mut log = self.log.lock();
+            log.wakes = Some(log.wakes.map_or(until, |other| other.min(until)));
+            return Err(Halt::Suspended);
         }
-        Ok(())
+        call.caller.unless_stopped(clock.sleep_until(until)).await
+    }
+
+    pub async fn memo(&self, flow: String, node: String, source: String) -> Result<Option<String>, Halt> {
+        self.journal.memo(flow, node, source).await.map_err(Halt::Unrecorded)
     }
 
     pub async fn claim(&self, call: &Call<'_>, claim: Claim) -> Result<Claimed, Halt> {
         self.journal.claim(call.next_place(), claim).await.map_err(Halt::Unrecorded)
     }
 
-    /// Whether earlier runs finished the first write that these marks stand for.
-    pub fn is_finished(&self, marks: &[crate::Mark]) -> bool {
-        !marks.is_empty() && marks.iter().all(|mark| self.journal.recall_for_entry(mark).is_some())
+    /// The reply, if earlier runs finished this write for every entry that it is made for.
+    pub fn finished_write(&self, marks: &[crate::Mark]) -> Option<Record> {
+        marks.iter().map(|mark| self.journal.recall_for_entry(mark)).collect::<Option<Vec<_>>>()?.pop()
     }
 
     /// Keeps other nodes from the file between a look at it and a write that depends on the look.
@@ -274,8 +338,4 @@ fn from_record<Head: serde::de::DeserializeOwned>(record: Record) -> Result<Sent
 
 fn damaged(error: serde_json::Error) -> Halt {
     Halt::Unrecorded(format!("a record in the journal is damaged: {error}"))
-}
-
-fn uncertain(intent: &Intent, what_happened: &str) -> Halt {
-    Halt::Uncertain(format!("{} {what_happened}, so it may or may not have been done", intent.summary))
 }

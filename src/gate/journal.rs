@@ -25,10 +25,12 @@ pub struct Intent {
 
 #[derive(Clone, Debug)]
 pub enum Step {
+    /// It waits for approval.
+    Asked,
     /// It was about to leave, and nothing more is known.
     Intended,
-    /// It failed in a way that is safe to repeat, and is waiting to be tried again.
-    Postponed,
+    /// It may be sent: it is approved, or failed in a way that is safe to repeat.
+    Cleared,
     Done(Record),
     Failed(Failure),
     /// The user chose not to send it again.
@@ -54,6 +56,8 @@ pub struct Mark {
 /// Something that a source offers, which must be handled once.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    pub source: String,
+    /// Tells it from the others of its source.
     pub key: String,
     pub value: Value,
 }
@@ -62,7 +66,21 @@ pub struct Claim {
     pub flow: String,
     pub node: String,
     /// Oldest first.
-    pub offered: Vec<Entry>,
+    pub entries: Vec<Entry>,
+    pub sources: Vec<Offer>,
+}
+
+/// A source that was read, whether or not it had entries.
+pub struct Offer {
+    pub source: String,
+    /// What the node wants to know the next time, such as an ETag. It is stored together with the claim.
+    pub memo: Option<String>,
+}
+
+impl Offer {
+    pub fn noting(source: String, memo: &impl serde::Serialize) -> Self {
+        Self { source, memo: serde_json::to_string(memo).ok() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -76,6 +94,12 @@ pub struct Claimed {
 pub trait Journal: Send + Sync {
     /// What happened at this place before the run was resumed. An error if a different request was made there.
     fn recall(&self, place: &Place, intent: &Intent) -> Result<Option<Step>, String>;
+
+    /// In a replay: the reply that the past run got to this very request at this node.
+    fn recall_same(&self, label: &str, intent: &Intent) -> Option<Record>;
+
+    /// What the node noted of this source when it last claimed from it.
+    fn memo(&self, flow: String, node: String, source: String) -> BoxFuture<'_, Result<Option<String>, String>>;
 
     /// The reply to this write, if an earlier run finished it for the entry.
     fn recall_for_entry(&self, mark: &Mark) -> Option<Record>;

@@ -3,6 +3,7 @@
 //! Dry runs, the journal, retries, rate limits and the hiding of secrets are written here once, so no node can forget them.
 
 mod caller;
+mod clock;
 mod command;
 mod files;
 mod gate;
@@ -11,14 +12,16 @@ mod journal;
 mod request;
 mod secrets;
 
-pub use caller::{Call, Caller, Pace};
+pub use caller::{Approval, Call, Caller, Pace};
+pub use clock::Clock;
 pub use command::{Command, Exit};
 pub use files::{
-    Content, FileStart, HeldFiles, Located, OpenFile, ReadStart, WriteFile, create_private_folder, write_atomically,
+    Content, FileStart, HeldFiles, ListFiles, Listed, Located, OpenFile, ReadStart, WriteFile, create_private_folder,
+    refuse_folder_name, write_atomically,
 };
-pub use gate::{Gate, Mode, World};
-pub use http::{Body, HttpHead, HttpRequest};
-pub use journal::{Claim, Claimed, Entry, EntryId, Intent, Journal, Mark, Place, Record, Step};
+pub use gate::{Gate, Log, Mode, World};
+pub use http::{Body, HttpHead, HttpRequest, charset_of};
+pub use journal::{Claim, Claimed, Entry, EntryId, Intent, Journal, Mark, Offer, Place, Record, Step};
 pub use request::{Effect, Failure, Fate, Foresight, Halt, Reply, Request, Sent, Surroundings};
 pub use secrets::{KeyPlace, SecretStore, Secrets};
 

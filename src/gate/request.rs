@@ -123,6 +123,8 @@ pub enum Halt {
     Uncertain(String),
     /// The user chose to skip this item's uncertain write.
     Skipped,
+    /// It waits for a far time or for approval. The run leaves memory, and is gone through again then.
+    Suspended,
     /// The run is stopping for another reason.
     Stopped,
     /// The journal cannot be written, so nothing more may be sent, whatever the node's `on_error` says.

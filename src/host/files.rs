@@ -18,5 +18,5 @@ pub async fn save(engine: &Engine, save: Save) -> Result<Event, String> {
     let id_at = |path: &Path| own_id.clone().unwrap_or_else(|| Sources::default_id(path));
     let carried = engine.carry_state(id_at(previous_path.as_ref().unwrap_or(&path)), id_at(&path), renamed).await;
     carried.map_err(|why| format!("the flow is saved, but which entries it has seen could not follow it: {why}"))?;
-    Ok(Event::Saved { path })
+    Ok(Event::Saved { path: Sources::real_path(&path) })
 }

@@ -1,21 +1,60 @@
-//! The host: the engine, the gate and the built-in nodes behind the API.
+//! The host: the engine, the gate and the built-in nodes behind the API, in this process or over a local socket.
 
+mod answers;
 mod files;
+mod interruptions;
+mod login;
 mod runs;
+mod serving;
+mod socket;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tadka_api::{Client, Command, Event, SecretInfo, Submission};
-use tadka_engine::{Engine, Sources};
+use tadka_api::Client;
+use tadka_engine::{Engine, Server};
 use tadka_gate::KeyPlace;
+
+pub use interruptions::Interruptions;
+pub use login::{install_service, uninstall_service};
+pub use serving::{DEFAULT_PORT, serve};
+pub use tadka_engine::Refusal;
 
 /// Scripts and deeply nested items recurse.
 const THREAD_STACK: usize = 16 << 20;
+/// Each run that waits for its turn at a long script holds one.
+const BLOCKING_THREADS: usize = 8_192;
 
-/// Starts a host in this process, with all that it keeps in `home`. It runs until its last client is gone.
-pub fn start(home: &Path) -> std::io::Result<Client> {
-    start_with(home.to_owned(), KeyPlace::File).map(|(client, _)| client)
+/// Where a host keeps things.
+#[derive(Clone)]
+pub struct Home {
+    folder: PathBuf,
+    key_place: KeyPlace,
+}
+
+impl Home {
+    /// `TADKA_HOME`, or else the platform's data folder with the master key in its keychain.
+    pub fn of_user() -> std::io::Result<Self> {
+        if let Some(folder) = std::env::var_os("TADKA_HOME").filter(|folder| !folder.is_empty()) {
+            return Ok(Self { folder: std::path::absolute(folder)?, key_place: KeyPlace::File });
+        }
+        let folders = directories::ProjectDirs::from("", "", "Tadka")
+            .ok_or_else(|| std::io::Error::other("this user has no home folder; set TADKA_HOME"))?;
+        Ok(Self { folder: folders.data_local_dir().to_owned(), key_place: KeyPlace::Keychain })
+    }
+
+    fn engine(&self) -> Arc<Engine> {
+        Engine::new(tadka_nodes::built_in(), self.folder.clone(), self.key_place).into()
+    }
+}
+
+/// What answers commands. Those about enabled flows go on to the one host that is serving, if this is not it.
+struct Host {
+    home: Home,
+    engine: Arc<Engine>,
+    server: Option<Arc<Server>>,
+    /// It starts a serving host, detached, when there is work for one and none is there.
+    keeps_flows_running: bool,
 }
 
 /// A host that is running in this process.
@@ -28,57 +67,37 @@ impl Running {
     }
 }
 
-/// Starts the user's own host: in `TADKA_HOME`, or else in the platform's data folder with the key in its keychain.
-pub fn start_for_user() -> std::io::Result<(Client, Running)> {
-    if let Some(home) = std::env::var_os("TADKA_HOME").filter(|home| !home.is_empty()) {
-        return start_with(std::path::absolute(home)?, KeyPlace::File);
-    }
-    let folders = directories::ProjectDirs::from("", "", "Tadka")
-        .ok_or_else(|| std::io::Error::other("this user has no home folder; set TADKA_HOME"))?;
-    start_with(folders.data_local_dir().to_owned(), KeyPlace::Keychain)
+/// Starts a host in this process, with all that it keeps in `home`. It runs until its last client is gone.
+pub fn start(home: &Path) -> std::io::Result<Client> {
+    start_in(Home { folder: home.to_owned(), key_place: KeyPlace::File }, false).map(|(client, _)| client)
 }
 
-fn start_with(home: PathBuf, key_place: KeyPlace) -> std::io::Result<(Client, Running)> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(THREAD_STACK).build()?;
+/// With `keeps_flows_running`, enabled flows get a serving host that outlives this process.
+pub fn start_in(home: Home, keeps_flows_running: bool) -> std::io::Result<(Client, Running)> {
+    let runtime = runtime()?;
     let (client, mut submissions) = Client::pair();
-    let serve = async move {
-        let engine = Arc::new(Engine::new(tadka_nodes::built_in(), home, key_place));
+    let answer_all = async move {
+        let host = Arc::new(Host { engine: home.engine(), home, server: None, keeps_flows_running });
         let mut answering = tokio::task::JoinSet::new();
+        let at_start = host.clone();
+        answering.spawn(async move { _ = at_start.serve_if_needed().await });
         while let Some(submission) = submissions.recv().await {
-            answering.spawn(answer(engine.clone(), submission));
+            answering.spawn(host.clone().answer(submission));
             while answering.try_join_next().is_some() {}
         }
         while answering.join_next().await.is_some() {}
     };
     let thread = std::thread::Builder::new().name("host".into()).spawn(move || {
-        runtime.block_on(serve);
+        runtime.block_on(answer_all);
         runtime.shutdown_background();
     })?;
     Ok((client, Running(thread)))
 }
 
-async fn answer(engine: Arc<Engine>, Submission { command, events, stop }: Submission) {
-    let watcher = runs::Watcher { events: events.clone(), stop };
-    let secrets = |change: &dyn Fn(&tadka_gate::SecretStore) -> Result<(), String>| {
-        tadka_gate::blocking(|| change(engine.secrets())).map(|()| Event::Done)
-    };
-    let answer = match command {
-        Command::Catalogue => Ok(Event::Catalogue(engine.catalogue().clone())),
-        Command::Open { path } => Sources::read(&path).map(|text| Event::Opened { path, text }),
-        Command::Save(save) => files::save(&engine, save).await,
-        Command::Check(flow) => {
-            Sources::open(&flow.path, flow.text).map(|sources| Event::Checked(engine.check(sources)))
-        }
-        Command::Run(run) => runs::run(&engine, run, watcher).await,
-        Command::Resume { run, uncertain } => runs::resume(&engine, &run, uncertain, watcher).await,
-        Command::Cancel { run } => engine.cancel(&run).await.map(|()| Event::Done),
-        Command::SetSecret { name, value, hosts } => secrets(&|store| store.set(&name, &value, &hosts)),
-        Command::BindSecret { name, hosts } => secrets(&|store| store.bind(&name, &hosts)),
-        Command::RemoveSecret { name } => secrets(&|store| store.remove(&name)),
-        Command::Secrets => engine
-            .secrets()
-            .list()
-            .map(|all| Event::Secrets(all.into_iter().map(|(name, hosts)| SecretInfo { name, hosts }).collect())),
-    };
-    _ = events.send(answer.unwrap_or_else(Event::Refused)).await;
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(THREAD_STACK)
+        .max_blocking_threads(BLOCKING_THREADS)
+        .build()
 }

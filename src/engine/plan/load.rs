@@ -8,7 +8,7 @@ use tadka_flow::{Flow, Problem, Role, Text};
 
 use super::{Plan, Sources, Step};
 use crate::node::Work;
-use crate::{Behaviour, Faults, Registry};
+use crate::{Behaviour, Effect, Faults, Registry, Trigger};
 
 const DEEPEST_SUB_FLOW: usize = 32;
 
@@ -55,17 +55,26 @@ impl Loader<'_> {
         let folder = path.parent().unwrap_or(&path).to_owned();
         let first_own_problem = self.problems.len();
         self.callers.push(path.clone());
-        let works: Vec<Option<Work>> =
+        let behaviours: Vec<Option<Behaviour>> =
             (0..flow.nodes.len()).map(|node| self.build(&mut flow, node, &folder, label)).collect();
         self.callers.pop();
-        let in_batches = check_batches(&mut flow, &works);
+        let in_batches = check_batches(&mut flow, &behaviours);
 
-        let works = works.into_iter().collect::<Option<Vec<_>>>().filter(|_| flow.problems.is_empty());
+        let behaviours = behaviours.into_iter().collect::<Option<Vec<_>>>().filter(|_| flow.problems.is_empty());
         let id = flow.id.take().unwrap_or_else(|| Sources::default_id(&path));
-        let plan = works.map(|works| {
+        let plan = behaviours.map(|behaviours| {
             let start = self.start_of(&flow);
-            let steps = steps(&flow, works, &in_batches, start);
-            Arc::new(Plan { id, file: written.to_owned(), folder, secrets: secrets(&flow, &steps), steps, start })
+            let steps = steps(&flow, behaviours, &in_batches);
+            Arc::new(Plan {
+                id,
+                name: flow.name.clone(),
+                file: written.to_owned(),
+                folder,
+                secrets: secrets(&flow, &steps),
+                steps,
+                start,
+                slow_scripts: Default::default(),
+            })
         });
         flow.problems.sort_by_key(|problem| problem.line);
         self.problems.splice(first_own_problem..first_own_problem, flow.problems);
@@ -73,27 +82,32 @@ impl Loader<'_> {
         Ok(plan)
     }
 
-    fn build(&mut self, flow: &mut Flow, index: usize, folder: &Path, label: &Path) -> Option<Work> {
+    fn build(&mut self, flow: &mut Flow, index: usize, folder: &Path, label: &Path) -> Option<Behaviour> {
         let node = &flow.nodes[index];
-        let is_disabled = node.common.disabled;
-        let mut faults = Faults { uses: &node.uses, found: Vec::new() };
+        let (is_disabled, needs_approval) = (node.common.disabled, node.common.approve);
+        let mut faults = Faults { uses: &node.uses, has_input: !node.wires.is_empty(), found: Vec::new() };
         let behaviour = self.registry.build(&node.type_name, node.settings.as_ref()?, &mut faults);
         for (setting, message) in faults.found {
             flow.report_on(index, setting, message);
         }
-        match behaviour?.0 {
-            _ if is_disabled => Some(Behaviour::pass_through().0),
+        let mut behaviour = behaviour?;
+        match &behaviour.work {
+            _ if is_disabled => return Some(Behaviour::pass_through()),
             Work::SubFlowAt(written) => {
-                match self.load(&folder.join(&written), &label.with_file_name("").join(&written), &written) {
-                    Ok(plan) => plan.map(Work::SubFlow),
-                    Err(why) => {
-                        flow.report_on(index, "path", why);
-                        None
-                    }
-                }
+                let loaded = self.load(&folder.join(written), &label.with_file_name("").join(written), written);
+                behaviour.work = Work::SubFlow(loaded.map_err(|why| flow.report_on(index, "path", why)).ok()??);
             }
-            work => Some(work),
+            Work::Each(_) => {}
+            work if needs_approval && work.effect() == Effect::Read => {
+                flow.report_on(
+                    index,
+                    "approve",
+                    "this node makes no request to approve; put `approve` on the node that sends",
+                );
+            }
+            _ => {}
         }
+        Some(behaviour)
     }
 
     /// The `manual` trigger, else the first.
@@ -110,14 +124,14 @@ impl Loader<'_> {
 }
 
 /// Says which nodes get their items batch by batch, and refuses a node that would get some so and some not.
-fn check_batches(flow: &mut Flow, works: &[Option<Work>]) -> Vec<bool> {
-    let mut is_in_batches = vec![false; works.len()];
+fn check_batches(flow: &mut Flow, behaviours: &[Option<Behaviour>]) -> Vec<bool> {
+    let mut is_in_batches = vec![false; behaviours.len()];
     // For each node, the reader whose batches it passes on.
-    let mut passes_on: Vec<Option<usize>> = vec![None; works.len()];
+    let mut passes_on: Vec<Option<usize>> = vec![None; behaviours.len()];
     for node in flow.order.clone() {
         let readers: HashSet<Option<usize>> = flow.nodes[node].wires.iter().map(|wire| passes_on[wire.node]).collect();
         let reader = readers.iter().flatten().min().copied();
-        let gives_batches = works[node].as_ref().is_some_and(Work::gives_batches);
+        let gives_batches = behaviours[node].as_ref().is_some_and(|node| node.work.gives_batches());
         if let Some(reader) = reader {
             let id = flow.nodes[reader].id.clone();
             if readers.len() > 1 {
@@ -138,27 +152,30 @@ fn check_batches(flow: &mut Flow, works: &[Option<Work>]) -> Vec<bool> {
         passes_on[node] = if gives_batches {
             Some(node)
         } else {
-            reader.filter(|_| !works[node].as_ref().is_some_and(Work::spans_batches))
+            reader.filter(|_| !behaviours[node].as_ref().is_some_and(|node| node.work.spans_batches()))
         };
     }
     is_in_batches
 }
 
-fn steps(flow: &Flow, works: Vec<Work>, is_in_batches: &[bool], start: usize) -> Vec<Step> {
+fn steps(flow: &Flow, behaviours: Vec<Behaviour>, is_in_batches: &[bool]) -> Vec<Step> {
     let looked_back_to: HashSet<&str> = flow.nodes.iter().flat_map(|node| &node.uses.nodes).map(Text::as_str).collect();
     let reads_trigger = flow.nodes.iter().any(|node| node.uses.trigger);
-    let step = |(index, (node, work)): (usize, (&tadka_flow::Node, Work))| Step {
+    let step = |(index, (node, built)): (usize, (&tadka_flow::Node, Behaviour))| Step {
         id: node.id.as_str().into(),
         common: node.common.clone(),
         ports: node.ports.clone(),
         wires: node.wires.clone(),
         consumers: vec![Vec::new(); node.ports.len()],
-        work,
-        is_looked_back_to: looked_back_to.contains(node.id.as_str()) || (reads_trigger && index == start),
+        work: built.work,
+        trigger: built.trigger,
+        answers_webhook: built.answers_webhook,
+        claims_entries: built.claims_entries,
+        is_looked_back_to: looked_back_to.contains(node.id.as_str()) || (reads_trigger && node.wires.is_empty()),
         reads_items: node.uses.items,
         is_in_batches: is_in_batches[index],
     };
-    let mut steps: Vec<Step> = flow.nodes.iter().zip(works).enumerate().map(step).collect();
+    let mut steps: Vec<Step> = flow.nodes.iter().zip(behaviours).enumerate().map(step).collect();
     for (consumer, node) in flow.nodes.iter().enumerate() {
         for (number, wire) in node.wires.iter().enumerate() {
             steps[wire.node].consumers[wire.port].push((consumer, number));
@@ -171,6 +188,9 @@ fn secrets(flow: &Flow, steps: &[Step]) -> BTreeMap<Text, String> {
     let mut secrets = BTreeMap::new();
     for (node, step) in flow.nodes.iter().zip(steps).filter(|(node, _)| !node.common.disabled).rev() {
         secrets.extend(node.uses.secrets.iter().map(|name| (name.clone(), node.id.clone())));
+        if let Some(Trigger::Hook(hook)) = &step.trigger {
+            secrets.extend(hook.secret().map(|name| (name.into(), node.id.clone())));
+        }
         if let Work::SubFlow(plan) = &step.work {
             secrets.extend(plan.secrets.iter().map(|(name, inner)| (name.clone(), format!("{}/{inner}", node.id))));
         }

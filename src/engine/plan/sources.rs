@@ -47,10 +47,18 @@ impl Sources {
     }
 
     /// The canonical path, also of a file that is yet to be saved.
-    fn real_path(path: &Path) -> PathBuf {
+    pub fn real_path(path: &Path) -> PathBuf {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let in_real_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
         absolute.canonicalize().ok().or_else(in_real_folder).unwrap_or(absolute)
+    }
+
+    /// Whether every file still says the same. Where its nodes stand on the canvas changes nothing.
+    pub(crate) fn is_current(&self) -> bool {
+        let meaning = |text: &str| tadka_flow::Document::parse(text).ok().map(|document| document.without_layout());
+        self.files
+            .iter()
+            .all(|(path, (_, text))| Self::read(path).is_ok_and(|now| now == *text || meaning(&now) == meaning(text)))
     }
 
     pub(super) fn get(&mut self, path: &Path) -> Result<(PathBuf, String), String> {

@@ -2,13 +2,13 @@
 
 use chrono::{DateTime, Utc};
 use tadka_flow::{FilledPath, Limits, Text, Value};
-use tadka_gate::{Call, Claim, Entry, Gate, Halt, Located, Mark, Reply, Request, Sent};
+use tadka_gate::{Call, Claim, Entry, Gate, Halt, Located, Mark, Mode, Offer, Reply, Request, Sent};
 
 use super::frame::Frame;
-use super::item::{Ancestor, Claimed, Item};
+use super::item::{Ancestor, Claimed, Item, Items};
 use super::node_run::{NodeRun, give};
 use crate::node::Given;
-use crate::{Output, Result};
+use crate::{Answer, Output, Result};
 
 /// Pass it to a template or an expression as its scope.
 pub struct Context<'a> {
@@ -24,8 +24,9 @@ pub struct Context<'a> {
 trait AnyFrame: Sync {
     fn run(&self) -> &super::Run;
     fn plan(&self) -> &crate::Plan;
+    fn start(&self) -> usize;
     fn only_trigger_item(&self) -> Option<&Value>;
-    fn give_batch<'a>(&'a self, index: usize, parent: &'a Item, rows: Output) -> futures::future::BoxFuture<'a, ()>;
+    fn give_batch<'a>(&'a self, index: usize, parent: &'a Item, rows: Output) -> futures::future::BoxFuture<'a, bool>;
 }
 
 impl AnyFrame for Frame<'_> {
@@ -37,6 +38,10 @@ impl AnyFrame for Frame<'_> {
         self.plan
     }
 
+    fn start(&self) -> usize {
+        self.setting.start
+    }
+
     fn only_trigger_item(&self) -> Option<&Value> {
         self.only_trigger_item.get()
     }
@@ -46,9 +51,9 @@ impl AnyFrame for Frame<'_> {
         index: usize,
         parent: &'a Item,
         mut rows: Output,
-    ) -> futures::future::BoxFuture<'a, ()> {
+    ) -> futures::future::BoxFuture<'a, bool> {
         let node = NodeRun::new(self, index);
-        let mut ports = node.empty_ports(None);
+        let mut ports = vec![Items::default(); node.step.ports.len()];
         give(parent, &mut rows, &mut ports);
         node.hand_on(&mut ports);
         Box::pin(self.run_batch(index, ports))
@@ -138,9 +143,14 @@ impl<'a> Context<'a> {
     }
 
     /// The entries that this node has not handled in any run. Each is seen once all that comes of it has finished.
-    pub async fn only_new(&self, oldest_first: Vec<Entry>) -> Result<Output> {
+    pub async fn only_new(&self, sources: Vec<Offer>, oldest_first: Vec<Entry>) -> Result<Output> {
         let plan = self.frame.plan();
-        let claim = Claim { flow: plan.id.clone(), node: plan.steps[self.index].id.to_string(), offered: oldest_first };
+        let claim = Claim {
+            flow: plan.id.clone(),
+            node: plan.steps[self.index].id.to_string(),
+            entries: oldest_first,
+            sources,
+        };
         let claimed = self.gate().claim(&self.call, claim).await?;
         claimed.remarks.into_iter().for_each(|remark| self.warn(remark));
         let given =
@@ -150,9 +160,40 @@ impl<'a> Context<'a> {
 
     /// Runs what follows this node on these rows, for a node that `gives_batches`.
     pub async fn give_batch(&self, rows: Vec<Value>) -> Result<()> {
-        self.frame.give_batch(self.index, self.item, Output::from_iter(rows)).await;
+        let is_settled = self.frame.give_batch(self.index, self.item, Output::from_iter(rows)).await;
         tokio::task::yield_now().await;
-        if self.call.caller.stop.is_cancelled() { Err(Halt::Stopped) } else { Ok(()) }
+        match is_settled {
+            _ if self.call.caller.stop.is_cancelled() => Err(Halt::Stopped),
+            true => Ok(()),
+            false => Err(Halt::Suspended),
+        }
+    }
+
+    /// A preview looks at the first items alone, so a node can stop once it has given some.
+    pub fn is_preview(&self) -> bool {
+        self.frame.run().options.most_items.is_some()
+    }
+
+    /// What this node noted of the source, in `Offer::memo`, when it last claimed from it.
+    pub async fn memo<T: Default + serde::de::DeserializeOwned>(&self, source: &str) -> Result<T> {
+        let plan = self.frame.plan();
+        let memo = self.gate().memo(plan.id.clone(), plan.steps[self.index].id.to_string(), source.to_owned()).await?;
+        Ok(memo.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+    }
+
+    /// Answers the webhook that started the run, if it is still waiting. The first answer counts.
+    pub fn respond(&self, answer: Answer) {
+        let headers = answer.headers.into_iter().map(|(name, value)| (name, self.mask(&value))).collect();
+        let answer = Answer { status: answer.status, headers, body: self.mask(&answer.body) };
+        if let Some(sender) = self.frame.run().responder.lock().take() {
+            _ = sender.send(answer);
+        } else if self.gate().mode() == Mode::Dry && self.item_number() == 0 {
+            self.warn(format!(
+                "a sender would be answered {} {}",
+                answer.status,
+                tadka_flow::shorten(&answer.body, 2_000)
+            ));
+        }
     }
 
     /// Tells the user of something that went wrong without failing the item.
@@ -163,12 +204,6 @@ impl<'a> Context<'a> {
     /// The text with each secret replaced by its name, for anything that is kept or cut short.
     pub fn mask(&self, text: &str) -> String {
         self.gate().secrets().mask(text).into_owned()
-    }
-
-    /// For long work with no waiting in it, such as parsing.
-    pub fn compute<R>(&self, bytes: u64, work: impl FnOnce() -> R) -> R {
-        const QUICK_BYTES: u64 = 200_000;
-        if bytes < QUICK_BYTES { work() } else { tadka_gate::blocking(work) }
     }
 
     fn gate(&self) -> &Gate {
@@ -204,7 +239,7 @@ impl tadka_flow::Context for Context<'_> {
         self.frame
             .only_trigger_item()
             .cloned()
-            .map_or_else(|| self.look_back(&plan.steps[plan.start].id, "trigger"), Ok)
+            .map_or_else(|| self.look_back(&plan.steps[self.frame.start()].id, "trigger"), Ok)
     }
 
     fn now(&self) -> Value {
@@ -212,7 +247,8 @@ impl tadka_flow::Context for Context<'_> {
     }
 
     fn secret(&self, name: &str) -> Value {
-        self.gate().secrets().value(name).into()
+        // Only a past run can meet one that is not set.
+        self.gate().secrets().value(name).map_or_else(|| format!("<secret {name}>").into(), Value::from)
     }
 
     fn limits(&self) -> Limits {
@@ -225,6 +261,6 @@ impl tadka_flow::Context for Context<'_> {
     }
 
     fn run_slow(&self, work: &mut dyn FnMut()) {
-        tadka_gate::blocking(work);
+        tadka_gate::blocking(|| self.frame.plan().slow_scripts.take_turn(work));
     }
 }

@@ -35,17 +35,23 @@ impl NodeRun<'_, '_> {
         // Results wait here for those before them, so that output keeps input order and a slow item holds up no other.
         let mut finished = BTreeMap::new();
         let mut next = first;
+        // An item that waits in a sub-flow keeps its turn. Requests that wait for approval are all shown together.
+        let mut parked = 0;
         loop {
-            while working.len() < at_once
+            while working.len() + parked < at_once
                 && let Some((item, number)) = waiting.next()
             {
                 working.push(self.one_item(item, number, &items, self.marks_for(item)));
             }
-            let Some((number, result)) = working.next().await else { return };
+            let Some((number, result)) = working.next().await else {
+                return self.frame.leave_unfinished(&input.list[next - first..], false);
+            };
             if let Err(setback) = &result {
                 self.heed(&setback.halt, number);
+                parked += usize::from(matches!((&setback.halt, work), (Halt::Suspended, Work::SubFlow(_))));
             }
-            self.state.tally().done += usize::from(!matches!(result, Err(Setback { halt: Halt::Stopped, .. })));
+            self.state.tally().done +=
+                usize::from(!matches!(result, Err(Setback { halt: Halt::Stopped | Halt::Suspended, .. })));
             finished.insert(number, result);
             while let Some(result) = finished.remove(&next) {
                 let item = &input.list[next - first];
@@ -93,7 +99,9 @@ impl NodeRun<'_, '_> {
             path: format!("{}[{number}]/", caller.path),
             flows: outer.flows.iter().cloned().chain([plan.file.clone()]).collect(),
             stop: outer.stop.child_token(),
+            start: plan.start,
             retries: caller.retries,
+            approval: caller.approval,
             writes: Some(caller.writes.clone()),
             is_output_needed: outer.is_output_needed || !self.step.is_last(),
         };

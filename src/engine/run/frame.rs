@@ -9,7 +9,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use tadka_flow::{Text, Value};
-use tadka_gate::Halt;
+use tadka_gate::{Approval, Halt, Mode};
 use tokio_util::sync::CancellationToken;
 
 use super::item::{Item, Items};
@@ -26,7 +26,10 @@ pub(super) struct Setting {
     pub path: String,
     pub flows: Arc<[String]>,
     pub stop: CancellationToken,
+    /// The node that gets the input.
+    pub start: usize,
     pub retries: u32,
+    pub approval: Approval,
     /// The count of the outermost flow's node that this flow works for.
     pub writes: Option<Arc<AtomicUsize>>,
     /// Another node needs all of this flow's output.
@@ -34,13 +37,15 @@ pub(super) struct Setting {
 }
 
 impl Setting {
-    pub fn outermost(control: &Control) -> Self {
+    pub fn outermost(start: usize, control: &Control) -> Self {
         Self {
             label: String::new(),
             path: String::new(),
             flows: Arc::default(),
             stop: control.stop.child_token(),
+            start,
             retries: 0,
+            approval: Approval::None,
             writes: None,
             is_output_needed: false,
         }
@@ -78,16 +83,17 @@ impl<'r> Frame<'r> {
         let mut input = Some(input);
         let unwired = (0..self.nodes.len()).filter(|&node| self.plan.steps[node].wires.is_empty());
         let ready = unwired.map(|node| {
-            (node, Items { list: input.take_if(|_| node == self.plan.start).unwrap_or_default(), lacks_from: None })
+            let list = input.take_if(|_| node == self.setting.start);
+            (node, Items { is_dormant: list.is_none(), list: list.unwrap_or_default(), ..Items::default() })
         });
         self.pass(ready.collect(), HashMap::new(), true).await;
     }
 
-    /// Runs what follows `reader` on one batch of its items.
-    pub async fn run_batch(&self, reader: usize, ports: Vec<Items>) {
+    /// Runs what follows `reader` on one batch of its items, and says whether all of it settled.
+    pub async fn run_batch(&self, reader: usize, ports: Vec<Items>) -> bool {
         let (mut ready, mut inboxes) = (Vec::new(), HashMap::new());
         self.deliver(reader, ports, &mut inboxes, &mut ready);
-        self.pass(ready, inboxes, false).await;
+        self.pass(ready, inboxes, false).await
     }
 
     /// In the last pass every node settles. In an earlier one, a node that spans the batches only takes its items in.
@@ -96,9 +102,10 @@ impl<'r> Frame<'r> {
         mut ready: Vec<(usize, Items)>,
         mut inboxes: HashMap<usize, Inbox>,
         is_last: bool,
-    ) -> BoxFuture<'_, ()> {
+    ) -> BoxFuture<'_, bool> {
         async move {
             let mut working = FuturesUnordered::new();
+            let mut is_settled = true;
             loop {
                 working.extend(
                     ready.drain(..).map(|(node, input)| async move {
@@ -106,9 +113,12 @@ impl<'r> Frame<'r> {
                     }),
                 );
                 match working.next().await {
-                    Some((node, Some(ports))) => self.deliver(node, ports, &mut inboxes, &mut ready),
+                    Some((node, Some(ports))) => {
+                        is_settled &= !ports[0].is_unsettled;
+                        self.deliver(node, ports, &mut inboxes, &mut ready);
+                    }
                     Some((_, None)) => {}
-                    None => return,
+                    None => return is_settled,
                 }
             }
         }
@@ -135,11 +145,9 @@ impl<'r> Frame<'r> {
                 inbox.wires[wire] = items;
                 inbox.awaited -= 1;
                 if inbox.awaited == 0 {
-                    let lacks_from = inbox.wires.iter().find_map(|items| items.lacks_from.clone());
-                    ready.push((
-                        consumer,
-                        Items { list: inbox.wires.drain(..).flat_map(|items| items.list).collect(), lacks_from },
-                    ));
+                    let mut joined = Items { is_dormant: true, ..Items::default() };
+                    inbox.wires.drain(..).for_each(|items| joined.join(items));
+                    ready.push((consumer, joined));
                 }
             }
         }
@@ -152,16 +160,26 @@ impl<'r> Frame<'r> {
     /// Keeps the gravest reason: the user must hear of an uncertain write even if something else failed first.
     pub fn stop(&self, node: &Text, halt: Halt) {
         let gravity = |halt: &Halt| match halt {
-            Halt::Uncertain(_) => 3,
-            Halt::Unrecorded(_) => 2,
-            Halt::Failed(_) => 1,
-            _ => 0,
+            Halt::Uncertain(_) => 4,
+            Halt::Unrecorded(_) => 3,
+            Halt::Failed(_) => 2,
+            Halt::Suspended => 0,
+            _ => 1,
         };
+        if !matches!(halt, Halt::Suspended) {
+            self.stop_the_rest();
+        }
         let mut stopped_by = self.stopped_by.lock();
         if stopped_by.as_ref().is_none_or(|earlier| gravity(&halt) > gravity(&earlier.halt)) {
             *stopped_by = Some(Stop { node: node.to_string(), halt });
         }
-        self.setting.stop.cancel();
+    }
+
+    /// A recount follows each branch as far as its records go, since they end in another order than they did.
+    pub fn stop_the_rest(&self) {
+        if self.run.gate.mode() != Mode::Recount {
+            self.setting.stop.cancel();
+        }
     }
 
     pub fn take_stop(&self) -> Option<Stop> {

@@ -33,10 +33,9 @@ struct Group<'r> {
 
 impl Groups<'_> {
     pub fn hold_back(&mut self, ports: Vec<Items>) {
-        self.held_back.resize_with(ports.len(), Items::default);
+        self.held_back.resize(ports.len(), Items { is_dormant: true, ..Items::default() });
         for (held, port) in self.held_back.iter_mut().zip(ports) {
-            held.list.extend(port.list);
-            held.lacks_from = held.lacks_from.take().or(port.lacks_from);
+            held.join(port);
         }
     }
 }
@@ -71,7 +70,7 @@ impl<'r> NodeRun<'_, 'r> {
                 let group = groups.open.entry(node.group_of(&cx)?).or_insert_with(|| Group::new(node));
                 // Adding to a file is not repeated for an entry that an earlier run got this far with.
                 let marks = if node.effect() == Effect::Write { self.marks_for(item) } else { Vec::new() };
-                if !self.frame.run.gate.is_finished(&marks) {
+                if self.frame.run.gate.finished_write(&marks).is_none() {
                     group.state.add(&cx)?;
                     group.marks.extend(marks);
                     group.has_work = true;
@@ -95,9 +94,15 @@ impl<'r> NodeRun<'_, 'r> {
         let mut groups = std::mem::take(&mut *self.state.groups.lock());
         groups.hold_back(std::mem::take(ports));
         *ports = groups.held_back;
-        let lacks_from = ports[0].lacks_from.clone();
+        let Items { lacks_from, is_unsettled, is_dormant, .. } = ports[0].emptied();
         let mut open: Vec<Group> = groups.open.into_values().filter(|group| !group.items.is_empty()).collect();
-        if open.is_empty() && is_last && node.runs_on_nothing() && lacks_from.is_none() && !self.frame.is_stopping() {
+        if open.is_empty()
+            && is_last
+            && node.runs_on_nothing()
+            && lacks_from.is_none()
+            && !is_dormant
+            && !self.frame.is_stopping()
+        {
             self.state.tally().state = NodeState::Running;
             open.push(Group { has_work: true, ..Group::new(node) });
         }
@@ -113,7 +118,7 @@ impl<'r> NodeRun<'_, 'r> {
             let subject = if node.reach() == Reach::All { &heir } else { items.first().unwrap_or(&heir) };
             let cx = Context::new(self, subject, number, &all, marks).lacking(lacks_from.as_ref());
             let result = match has_work {
-                _ if self.frame.is_stopping() => Err(Halt::Stopped),
+                _ if is_unsettled || self.frame.is_stopping() => Err(Halt::Stopped),
                 true => state.finish(&cx).await,
                 false => Ok(Gathered::Same),
             };

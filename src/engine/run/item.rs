@@ -40,6 +40,24 @@ pub(super) struct Items {
     pub list: Vec<Item>,
     /// A blocked node that a real run might have got more items from.
     pub lacks_from: Option<Text>,
+    /// A node on the way has not finished, so what follows must not start.
+    pub is_unsettled: bool,
+    /// No way leads here from the run's trigger, so not even `even_if_empty` applies.
+    pub is_dormant: bool,
+}
+
+impl Items {
+    /// Nothing, from the same circumstances.
+    pub fn emptied(&self) -> Self {
+        Self { list: Vec::new(), lacks_from: self.lacks_from.clone(), ..*self }
+    }
+
+    pub fn join(&mut self, other: Self) {
+        self.list.extend(other.list);
+        self.lacks_from = self.lacks_from.take().or(other.lacks_from);
+        self.is_unsettled |= other.is_unsettled;
+        self.is_dormant &= other.is_dormant;
+    }
 }
 
 impl Item {

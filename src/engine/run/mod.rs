@@ -11,27 +11,45 @@ mod remarks;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use parking_lot::Mutex;
 use tadka_flow::{NodeReport, Remark, Status, Value};
 use tadka_gate::{EntryId, Gate, Halt, Pace, Place};
+use tokio::sync::oneshot;
 
 pub use context::Context;
 pub(crate) use item::Claimed;
 pub use progress::Control;
 
-use crate::Plan;
+use crate::{Answer, Plan};
 use frame::{Frame, Setting};
 use item::Item;
 use remarks::Remarks;
+
+/// The longest wait that a run started by hand sits out.
+pub(crate) const PATIENCE_OF_A_PERSON: Duration = Duration::from_hours(1);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    pub start: usize,
+    pub keeps_all_items: bool,
+    /// In a preview, each port gives no more than this.
+    pub most_items: Option<usize>,
+    /// The trigger is only looking, and if it finds nothing, nothing else runs.
+    pub is_poll: bool,
+    /// The longest wait that is sat out in memory.
+    pub patience: Duration,
+}
 
 /// What all the nodes of a run share, those of its sub-flows too.
 pub(crate) struct Run {
     pub gate: Gate,
     now: DateTime<Utc>,
     now_text: Value,
-    keeps_all_items: bool,
+    options: Options,
+    pub responder: Mutex<Option<oneshot::Sender<Answer>>>,
     blocked: Remarks,
     warnings: Remarks,
     /// By label, so that a sub-flow's `rate` holds across all the times it runs.
@@ -65,12 +83,13 @@ pub(crate) struct Outcome {
 }
 
 impl Run {
-    pub fn new(gate: Gate, now: DateTime<Utc>, keeps_all_items: bool) -> Self {
+    pub fn new(gate: Gate, now: DateTime<Utc>, options: Options) -> Self {
         Self {
             gate,
             now,
             now_text: now.to_rfc3339_opts(SecondsFormat::Secs, true).into(),
-            keeps_all_items,
+            options,
+            responder: Mutex::default(),
             blocked: Remarks::keeping(1),
             warnings: Remarks::keeping(20),
             paces: Mutex::default(),
@@ -79,7 +98,7 @@ impl Run {
     }
 
     pub async fn execute(&self, plan: &Plan, input: &[Value], control: &Control) -> Outcome {
-        let frame = Frame::new(self, plan, Setting::outermost(control), control.watch(plan));
+        let frame = Frame::new(self, plan, Setting::outermost(self.options.start, control), control.watch(plan));
         frame.run(input.iter().cloned().map(Item::new).collect()).await;
 
         let secrets = self.gate.secrets();
@@ -91,6 +110,7 @@ impl Run {
             }
             Some(Stop { node, halt: Halt::Uncertain(message) }) => (Status::Uncertain, Some(Remark { node, message })),
             Some(Stop { node, halt: Halt::Unrecorded(message) }) => (Status::Failed, Some(Remark { node, message })),
+            Some(Stop { halt: Halt::Suspended, .. }) => (Status::Waiting, None),
             Some(_) => (Status::Interrupted, None),
             None if blocked.is_empty() => (Status::Ok, None),
             None => (Status::Blocked, None),
@@ -108,7 +128,7 @@ impl Run {
 
 /// Calls `work` on each element, moving out of other tasks' way once it has taken a while.
 fn without_hogging<T>(elements: impl IntoIterator<Item = T>, mut work: impl FnMut(T)) {
-    const FAIR_SHARE: std::time::Duration = std::time::Duration::from_millis(2);
+    const FAIR_SHARE: Duration = Duration::from_millis(2);
     let mut elements = elements.into_iter();
     elements.by_ref().take(4).for_each(&mut work);
     let mut started = None;

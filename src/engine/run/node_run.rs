@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use tadka_flow::{NodeReport, NodeState as State, Object, OnError, Text, Value, shorten};
-use tadka_gate::{Caller, EntryId, Halt, Mark, Mode, Pace, Place};
+use tadka_gate::{Approval, Caller, Effect, EntryId, Halt, Mark, Mode, Pace, Place};
 
 use super::frame::{Frame, Setting};
 use super::gather::Groups;
 use super::item::{Item, Items};
 use super::progress::Tally;
-use super::{Context, Run, without_hogging};
+use super::{Context, PATIENCE_OF_A_PERSON, Run, without_hogging};
 use crate::node::Work;
 use crate::plan::Step;
 use crate::{Output, Pure};
@@ -46,6 +46,13 @@ impl NodeState<'_> {
                 .common
                 .rate
                 .map(|rate| run.paces.lock().entry(label.clone()).or_insert_with(|| Pace::new(rate.0).into()).clone()),
+            approval: setting.approval.max(match &step.work {
+                _ if !step.common.approve => Approval::None,
+                Work::Each(node) if node.effect() == Effect::Read => Approval::All,
+                _ => Approval::Writes,
+            }),
+            // Going through the batches again after each wait would take longer and longer.
+            patience: if step.is_in_batches { PATIENCE_OF_A_PERSON } else { run.options.patience },
             writes: setting.writes.as_ref().unwrap_or(&tallies[index].writes).clone(),
             stop: setting.stop.clone(),
             label,
@@ -93,7 +100,11 @@ impl<'f, 'r> NodeRun<'f, 'r> {
 
     /// The items for each port, or `None` from a node that waits for more batches.
     pub async fn work(self, input: Items, is_last: bool) -> Option<Vec<Items>> {
-        let mut ports = self.empty_ports(input.lacks_from.clone());
+        let mut ports = vec![input.emptied(); self.step.ports.len()];
+        if input.is_unsettled {
+            self.frame.leave_unfinished(&input.list, false);
+            return Some(ports);
+        }
         let (first, has_started) = {
             let mut tally = self.state.tally();
             let first = tally.received;
@@ -107,7 +118,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             _ if self.frame.is_stopping() && !has_started && !input.list.is_empty() => {
                 self.frame.leave_unfinished(&input.list, false);
                 self.frame.stop(&self.state.caller.label, Halt::Stopped);
-                return Some(ports);
+                return Some(vec![Items { is_unsettled: true, ..Items::default() }; ports.len()]);
             }
             Work::Pure(node) => self.apply(&**node, &input, first, &mut ports),
             Work::Gathering(node) => {
@@ -145,10 +156,6 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             }
         });
         self.state.tally().done += input.list.len();
-    }
-
-    pub fn empty_ports(self, lacks_from: Option<Text>) -> Vec<Items> {
-        vec![Items { list: Vec::new(), lacks_from }; self.step.ports.len()]
     }
 
     /// What expressions see as `items`. With some missing, anything said of all of them would be invented.
@@ -216,11 +223,17 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             (Halt::Uncertain(why), _) => (State::Failed, Halt::Uncertain(located(&why))),
             (halt @ Halt::Unrecorded(_), _) => (State::Failed, halt),
             (Halt::Stopped, _) => (State::Stopped, Halt::Stopped),
+            (Halt::Suspended, _) => (State::Waiting, Halt::Suspended),
         };
+        ports.iter_mut().for_each(|port| port.is_unsettled = true);
         self.frame.leave_unfinished(items, matches!(halt, Halt::Failed(_)));
         self.frame.stop(node, halt);
         let mut tally = self.state.tally();
-        tally.state = if tally.state == State::Failed { State::Failed } else { state };
+        tally.state = if tally.state == State::Failed || (tally.state == State::Waiting && state == State::Stopped) {
+            tally.state
+        } else {
+            state
+        };
     }
 
     /// Stops the flow at once for a setback that will stop it, without waiting for earlier items to finish.
@@ -236,16 +249,26 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             Halt::Uncertain(_) | Halt::Unrecorded(_) => {}
             _ => return,
         }
-        self.frame.setting.stop.cancel();
+        self.frame.stop_the_rest();
     }
 
     /// Counts the items, marks them as coming from here, and keeps those that are wanted later.
     pub fn hand_on(self, ports: &mut [Items]) {
         let (step, frame) = (self.step, self.frame);
+        if let Some(most) = frame.run.options.most_items {
+            ports.iter_mut().for_each(|port| port.list.truncate(most));
+        }
+        if self.index == frame.setting.start
+            && frame.setting.flows.is_empty()
+            && frame.run.options.is_poll
+            && ports[0].list.is_empty()
+        {
+            ports.iter_mut().for_each(|port| port.is_dormant = true);
+        }
         if step.is_looked_back_to {
             ports.iter_mut().flat_map(|port| &mut port.list).for_each(|item| item.remember_as(&step.id));
         }
-        if self.index == frame.plan.start
+        if self.index == frame.setting.start
             && let [only] = &ports[0].list[..]
         {
             _ = frame.only_trigger_item.set(only.value.clone());
@@ -253,7 +276,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         for (counted, port) in self.state.tally().ports.iter_mut().zip(&*ports) {
             counted.count += port.list.len();
         }
-        if step.is_last() || (frame.run.keeps_all_items && frame.setting.flows.is_empty()) {
+        if step.is_last() || (frame.run.options.keeps_all_items && frame.setting.flows.is_empty()) {
             let is_streamed = (step.is_in_batches || step.work.gives_batches()) && !frame.setting.is_output_needed;
             let mut kept = self.state.kept.lock();
             kept.resize_with(ports.len(), Items::default);
@@ -268,7 +291,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
     fn settle(self, lacks_from: Option<&Text>, ports: &[Items]) {
         let (run, caller) = (self.frame.run, &self.state.caller);
         let mut tally = self.state.tally();
-        let has_held = run.gate.mode() == Mode::Dry && caller.writes.load(Ordering::Relaxed) > 0;
+        let has_held = matches!(run.gate.mode(), Mode::Dry | Mode::Replay) && caller.writes.load(Ordering::Relaxed) > 0;
         tally.state = match (tally.state, lacks_from) {
             (State::Pending, _) if self.frame.is_stopping() => State::Pending,
             (State::Pending, Some(blocked)) => {

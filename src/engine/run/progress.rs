@@ -23,6 +23,11 @@ pub(super) struct Tally {
 }
 
 impl Control {
+    /// One that also stops when `parent` does.
+    pub(crate) fn under(parent: &CancellationToken) -> Self {
+        Self { stop: parent.child_token(), tallies: Arc::default() }
+    }
+
     /// No new work starts. Writes in flight finish, and the run ends as interrupted.
     pub fn stop(&self) {
         self.stop.cancel();

@@ -1,6 +1,6 @@
 //! The state behind `only_new`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rusqlite::{Connection, OptionalExtension, params};
 use tadka_flow::{Value, count};
@@ -22,6 +22,8 @@ pub(super) struct Claimant {
     pub is_repeat: bool,
     /// Entries that were set aside get another try.
     pub is_fresh: bool,
+    /// The flow is enabled, so what a source has when it is first read is noted and not taken.
+    pub notes_baseline: bool,
 }
 
 pub(super) fn claim(
@@ -53,7 +55,8 @@ pub(super) fn claim(
                 false
             }
             ("claimed", Some(run)) => {
-                *in_stopped_runs.entry(run).or_default() += usize::from(status.as_deref() != Some("running"));
+                *in_stopped_runs.entry(run).or_default() +=
+                    usize::from(matches!(status.as_deref(), Some("interrupted" | "uncertain")));
                 false
             }
             _ => true,
@@ -69,17 +72,36 @@ pub(super) fn claim(
         }
     }
 
+    let mut only_noted = HashSet::new();
+    for offer in claim.sources.iter().filter(|_| !claimant.is_repeat) {
+        let key = params![claim.flow, claim.node, offer.source];
+        let query = "SELECT has_baseline FROM sources WHERE flow = ? AND node = ? AND source = ?";
+        let has_baseline =
+            database.prepare_cached(query)?.query_one(key, |row| row.get(0)).optional()?.unwrap_or(false);
+        let is_noted_now = claimant.notes_baseline && !has_baseline;
+        if is_noted_now || claimant.run.is_some() {
+            let memo = offer.memo.as_ref().map(|memo| secrets.seal(memo.as_bytes())).transpose()?;
+            let values = params![claim.flow, claim.node, offer.source, has_baseline || is_noted_now, memo];
+            database.prepare_cached("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)")?.execute(values)?;
+        }
+        only_noted.extend(is_noted_now.then_some(&offer.source));
+    }
+
     let mut known = database.prepare_cached("SELECT 1 FROM entries WHERE flow = ? AND node = ? AND key = ?")?;
     let mut insert = database.prepare_cached(
         "INSERT INTO entries (flow, node, key, state, run, place, value) VALUES (?, ?, ?, 'claimed', ?, ?, ?)",
     )?;
-    for entry in claim.offered.into_iter().filter(|_| !claimant.is_repeat) {
-        if known.query_one([&claim.flow, &claim.node, &entry.key], |_| Ok(())).optional()?.is_none() {
+    for entry in claim.entries.into_iter().filter(|_| !claimant.is_repeat) {
+        let key = format!("{} {}", entry.source, entry.key);
+        if only_noted.contains(&entry.source) {
+            let note = "INSERT OR IGNORE INTO entries (flow, node, key, state) VALUES (?, ?, ?, 'seen')";
+            database.prepare_cached(note)?.execute([&claim.flow, &claim.node, &key])?;
+        } else if known.query_one([&claim.flow, &claim.node, &key], |_| Ok(())).optional()?.is_none() {
             let id = match claimant.run {
                 Some(run) => insert.insert(params![
                     claim.flow,
                     claim.node,
-                    entry.key,
+                    key,
                     run,
                     claimant.place,
                     secrets.seal(entry.value.to_json().as_bytes())?
@@ -98,6 +120,16 @@ pub(super) fn claim(
         format!("run {run} stopped while it had {}; `tadka resume {run}` finishes it, and `tadka cancel {run}` lets them come again", count(entries, "entry"))
     }));
     Ok((claimed, writes))
+}
+
+pub(super) fn memo(
+    database: &Connection,
+    [flow, node, source]: [String; 3],
+    secrets: &Secrets,
+) -> Result<Option<String>, Trouble> {
+    let mut query = database.prepare_cached("SELECT memo FROM sources WHERE flow = ? AND node = ? AND source = ?")?;
+    let sealed: Option<Vec<u8>> = query.query_one([flow, node, source], |row| row.get(0)).optional()?.flatten();
+    Ok(sealed.map(|sealed| secrets.unseal(&sealed)).transpose()?.map(String::from_utf8_lossy_owned))
 }
 
 fn finished_writes(database: &Connection, entry: EntryId, secrets: &Secrets) -> Result<Vec<(Mark, Record)>, Trouble> {
@@ -162,10 +194,12 @@ pub(crate) async fn carry_state(
                  JOIN entries new ON (new.flow, new.node, new.key) = (?2, old.node, old.key) WHERE old.flow = ?1",
                 [&from, &to],
             )?;
+            database.execute("INSERT OR IGNORE INTO sources SELECT ?2, node, source, has_baseline, memo FROM sources WHERE flow = ?1", [&from, &to])?;
             // In two rounds, through names that no node can have, so that two nodes can swap names.
             let away = renamed.iter().map(|(old, new)| (old.clone(), format!(" {new}")));
             for (old, new) in away.chain(renamed.iter().map(|(_, new)| (format!(" {new}"), new.clone()))) {
                 database.execute("UPDATE OR REPLACE entries SET node = ?3 WHERE flow = ?1 AND node = ?2", [&to, &old, &new])?;
+                database.execute("UPDATE OR REPLACE sources SET node = ?3 WHERE flow = ?1 AND node = ?2", [&to, &old, &new])?;
                 database.execute(
                     "UPDATE OR REPLACE entry_writes SET slot = ?3 || substr(slot, length(?2) + 1)
                      WHERE instr(slot, ?2 || '#') = 1 AND entry IN (SELECT id FROM entries WHERE flow = ?1 AND state != 'seen')",

@@ -1,6 +1,9 @@
 //! The database: one SQLite file, written by one thread that commits whatever has queued.
 
+pub(crate) mod enabled;
 mod entries;
+pub(crate) mod history;
+pub(crate) mod hosted;
 mod journal;
 mod owner;
 mod prune;
@@ -15,7 +18,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
 pub(crate) use entries::carry_state;
-pub(crate) use journal::RunJournal;
+pub(crate) use journal::{Purpose, RunJournal};
 use owner::Owner;
 
 const FILE: &str = "tadka.db";
@@ -90,6 +93,31 @@ impl Store {
         answered.await.unwrap_or_else(|_| Err("the database's writer has stopped".into()))
     }
 
+    /// Looks at the database without waiting for any writer. With no database yet, there is nothing to see.
+    pub async fn read<T: Default + Send + 'static>(
+        &self,
+        look: impl FnOnce(&Connection, &Path) -> Result<T, Trouble> + Send + 'static,
+    ) -> Result<T, String> {
+        if !self.exists() {
+            return Ok(T::default());
+        }
+        let home = self.home.clone();
+        let look = move || look(&*open(&home)?.transaction()?, &home);
+        tokio::task::spawn_blocking(look).await.map_err(|error| error.to_string())?.map_err(|trouble| trouble.0)
+    }
+
+    /// Differs after any process has written.
+    pub fn stamp(&self) -> impl PartialEq + use<> {
+        ["", "-wal"].map(|suffix| {
+            self.home
+                .join(format!("{FILE}{suffix}"))
+                .metadata()
+                .ok()
+                .filter(|file| file.len() > 0)
+                .and_then(|file| file.modified().ok())
+        })
+    }
+
     /// The name under which this process runs things, which others can tell is alive.
     fn owner(&self) -> Result<String, String> {
         let mut owner = self.owner.lock();
@@ -154,6 +182,7 @@ fn open(home: &Path) -> Result<Connection, Trouble> {
     let setting_up = std::fs::File::create(home.join("setup.lock")).and_then(|file| file.lock().map(|()| file));
     let _setting_up = setting_up.map_err(|error| format!("cannot write in Tadka's data folder: {error}"))?;
     let mut connection = Connection::open(home.join(FILE))?;
+    connection.set_prepared_statement_cache_capacity(64);
     connection.busy_timeout(Duration::from_secs(30))?;
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let Some(migrations) = MIGRATIONS.get(version as usize..) else {

@@ -11,21 +11,65 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     flow TEXT NOT NULL,
     snapshot INTEGER NOT NULL,
-    input_hash BLOB NOT NULL,
+    -- The node that started it; null if a person did.
+    trigger TEXT,
+    -- Of a run started by hand, so that the same command resumes it.
+    input_hash BLOB,
     status TEXT NOT NULL,
-    -- The process at work on it, while it is running.
+    -- The process that has it queued or running.
     owner TEXT,
+    -- The serving host sees it through, also after a crash.
+    is_hosted INTEGER NOT NULL,
     -- Milliseconds since 1970.
     started INTEGER NOT NULL,
     ended INTEGER,
+    wakes INTEGER,
+    needs_approval INTEGER NOT NULL DEFAULT 0,
+    -- It has failed or needs the user, and the host has yet to say so.
+    is_unannounced INTEGER NOT NULL DEFAULT 0,
     error_node TEXT,
     error TEXT,
     -- Roughly what it and its steps take up.
-    bytes INTEGER NOT NULL,
-    -- Sealed JSON.
-    input BLOB NOT NULL
+    bytes INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX unfinished_runs ON runs (flow) WHERE status NOT IN ('ok', 'failed', 'cancelled');
+CREATE INDEX runs_by_flow ON runs (flow);
+CREATE INDEX runs_by_status ON runs (status, wakes);
+CREATE INDEX unannounced_runs ON runs (id) WHERE is_unannounced;
+
+-- Apart from the run, so that a change of status does not write a large input again.
+CREATE TABLE inputs (
+    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    -- Sealed JSON.
+    items BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE enabled (
+    flow TEXT PRIMARY KEY,
+    snapshot INTEGER NOT NULL
+) STRICT;
+
+-- The last tick of each schedule that was run or skipped.
+CREATE TABLE ticks (
+    flow TEXT NOT NULL,
+    node TEXT NOT NULL,
+    last INTEGER NOT NULL,
+    UNIQUE (flow, node)
+) STRICT;
+
+-- What a sender has delivered already. It outlasts the run, which a busy flow may prune within the hour.
+CREATE TABLE deliveries (
+    flow TEXT NOT NULL,
+    node TEXT NOT NULL,
+    id TEXT NOT NULL,
+    run INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    UNIQUE (flow, node, id)
+) STRICT;
+
+CREATE TABLE settings (
+    name TEXT PRIMARY KEY,
+    value INTEGER NOT NULL
+) STRICT;
 
 -- Each request of a run, with what came of it.
 CREATE TABLE steps (
@@ -34,7 +78,7 @@ CREATE TABLE steps (
     item INTEGER NOT NULL,
     request INTEGER NOT NULL,
     is_write INTEGER NOT NULL,
-    -- intended, postponed, done, failed or skipped.
+    -- asked, cleared, intended, done, failed or skipped.
     state TEXT NOT NULL,
     -- Resuming makes the request afresh, because its item is what failed the run.
     is_stale INTEGER NOT NULL DEFAULT 0,
@@ -44,6 +88,18 @@ CREATE TABLE steps (
     head BLOB,
     body BLOB,
     UNIQUE (run, node, item, request)
+) STRICT;
+
+-- The feeds, pages and folders that `only_new` has read.
+CREATE TABLE sources (
+    flow TEXT NOT NULL,
+    node TEXT NOT NULL,
+    source TEXT NOT NULL,
+    -- What was there when its flow was first enabled has been noted.
+    has_baseline INTEGER NOT NULL,
+    -- Sealed.
+    memo BLOB,
+    UNIQUE (flow, node, source)
 ) STRICT;
 
 -- What `only_new` has met.

@@ -17,6 +17,11 @@ impl Document {
         Some([number(place.get(0)?)?, number(place.get(1)?)?])
     }
 
+    pub fn without_layout(mut self) -> String {
+        self.toml.remove("layout");
+        self.toml.to_string()
+    }
+
     pub fn set_position(&mut self, id: &str, position: [f32; 2]) {
         let [x, y] = position.map(|coordinate| coordinate.round() as i64);
         let Some(layout) = self.toml.entry("layout").or_insert_with(|| Table::new().into()).as_table_like_mut() else {

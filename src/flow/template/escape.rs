@@ -31,7 +31,7 @@ impl Escape {
         }
     }
 
-    pub(crate) fn html(text: &str) -> String {
+    pub fn html(text: &str) -> String {
         text.replace('&', "&amp;")
             .replace('<', "&lt;")
             .replace('>', "&gt;")

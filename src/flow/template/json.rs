@@ -22,7 +22,11 @@ enum Shape {
 #[derive(Debug, Deserialize)]
 pub struct Fields(JsonTemplate);
 
-schema_of_kind!(JsonTemplate => Kind::Json, Fields => Kind::Table(Box::new(Kind::Json)));
+/// A value of any shape, taken as it is.
+#[derive(Debug, Deserialize)]
+pub struct JsonConstant(pub Value);
+
+schema_of_kind!(JsonConstant => Kind::Json, JsonTemplate => Kind::Json, Fields => Kind::Table(Box::new(Kind::Json)));
 
 impl Fields {
     pub fn fill(&self, scope: &Scope) -> Result<Object, EvalError> {

@@ -8,7 +8,7 @@ mod url;
 use serde::Deserialize;
 
 pub use escape::{Escape, inert_cell};
-pub use json::{Fields, JsonTemplate};
+pub use json::{Fields, JsonConstant, JsonTemplate};
 pub use path::{FilePath, FilledPath};
 pub use url::{FilledUrl, Url};
 
@@ -64,6 +64,12 @@ impl Template {
             [Part::Literal(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// The name, if the setting is exactly `{{ secrets.NAME }}`.
+    pub fn only_secret(&self) -> Option<Text> {
+        let hole = self.only_hole()?;
+        hole.uses().secrets.first().filter(|name| hole.source() == format!("secrets.{name}")).cloned()
     }
 
     fn only_hole(&self) -> Option<&Expression> {

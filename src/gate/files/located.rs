@@ -48,7 +48,7 @@ impl Located {
         format!("the path {path:?} comes from data and leads outside {folder}")
     }
 
-    fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+    pub(super) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.base).ok().map_or(path, |rest| if rest.is_empty() { Path::new(".") } else { rest })
     }
 }

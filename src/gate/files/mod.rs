@@ -1,14 +1,16 @@
 //! Reading and writing files.
 
 mod held;
+mod list;
 mod located;
 mod read;
 mod write;
 
 pub use held::HeldFiles;
+pub use list::{ListFiles, Listed};
 pub use located::Located;
 pub use read::{FileStart, OpenFile, ReadStart};
-pub use write::{Content, WriteFile, write_atomically};
+pub use write::{Content, WriteFile, refuse_folder_name, write_atomically};
 
 /// An I/O error as the end of a sentence that starts with the request.
 fn failed(error: std::io::Error) -> String {

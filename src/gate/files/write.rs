@@ -96,6 +96,7 @@ fn lock_for_append(path: &Path) -> io::Result<File> {
 
 /// Replaces the file in one step, through any link and keeping its permissions. Makes its folder if need be.
 pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    refuse_folder_name(path)?;
     let path = through_links(&std::path::absolute(path)?);
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder)?;
@@ -110,6 +111,16 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<
     // The new name is durable only once its folder is. Not every system can open a folder.
     _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// `out/` and `out/..` name folders, though they need not exist.
+pub fn refuse_folder_name(path: &Path) -> io::Result<()> {
+    let last = path.to_string_lossy().rsplit(std::path::is_separator).next().map(String::from);
+    if matches!(last.as_deref(), Some("" | "." | "..")) {
+        Err(io::Error::other("that names a folder, not a file"))
+    } else {
+        Ok(())
+    }
 }
 
 fn can_replace(old: &std::fs::Metadata) -> io::Result<()> {

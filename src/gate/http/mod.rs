@@ -20,6 +20,8 @@ pub struct HttpRequest {
     pub method: String,
     pub url: FilledUrl,
     pub headers: Vec<(String, String)>,
+    /// From an earlier answer, to ask for a 304 if nothing has changed. They are no part of what is asked for.
+    pub validators: Vec<(String, String)>,
     pub body: Body,
     pub effect: Effect,
     /// Lets a host that comes from data be a loopback, private or link-local address.
@@ -48,12 +50,25 @@ impl HttpHead {
         self.headers.iter().find(|(each, _)| each == name).map(|(_, value)| value.as_str())
     }
 
+    /// The headers with which to ask whether this answer is still current.
+    pub fn validators(&self) -> Vec<(String, String)> {
+        let pairs = [("etag", "If-None-Match"), ("last-modified", "If-Modified-Since")];
+        pairs
+            .into_iter()
+            .filter_map(|(given, asked)| Some((asked.to_owned(), self.header(given)?.to_owned())))
+            .collect()
+    }
+
     /// The `charset` of the content type.
     pub fn encoding(&self) -> Option<&'static encoding_rs::Encoding> {
-        let content_type = self.header("content-type")?.to_ascii_lowercase();
-        let label = content_type.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="))?;
-        encoding_rs::Encoding::for_label(label.trim_matches('"').as_bytes())
+        charset_of(self.header("content-type")?)
     }
+}
+
+pub fn charset_of(content_type: &str) -> Option<&'static encoding_rs::Encoding> {
+    let content_type = content_type.to_ascii_lowercase();
+    let label = content_type.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="))?;
+    encoding_rs::Encoding::for_label(label.trim_matches('"').as_bytes())
 }
 
 impl HttpRequest {
@@ -85,7 +100,9 @@ impl HttpRequest {
             }
         };
         let mut headers = HeaderMap::new();
-        for (name, value) in self.all_headers() {
+        for (name, value) in
+            self.all_headers().chain(self.validators.iter().map(|(name, value)| (name.as_str(), value.as_str())))
+        {
             let value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
                 format!("the header `{name}` cannot be sent: its value has a line break or another control character")
             })?;

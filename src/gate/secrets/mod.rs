@@ -17,6 +17,7 @@ pub use store::SecretStore;
 pub struct Secrets {
     all: Vec<Secret>,
     key: Option<key::Key>,
+    is_for_showing: bool,
 }
 
 struct Secret {
@@ -26,6 +27,8 @@ struct Secret {
     /// Matches the value however it is escaped or encoded.
     spellings: Regex,
 }
+
+const OLD_SECRET: &str = "a stored record holds a secret that has since been changed, removed or taken out of the flow";
 
 /// The first byte of what `seal` gives.
 const PLAIN: u8 = 0;
@@ -91,8 +94,12 @@ impl Secrets {
     pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>, String> {
         match (sealed, &self.key) {
             ([PLAIN, bytes @ ..], _) => Ok(bytes.to_vec()),
-            ([ENCRYPTED, bytes @ ..], Some(key)) => key.decrypt(bytes, b""),
-            _ => Err("a stored record holds a secret that this flow no longer uses".into()),
+            ([ENCRYPTED, bytes @ ..], Some(key)) => match key.decrypt(bytes, b"")? {
+                // Its old value could not be masked any more.
+                bytes if self.is_for_showing && !self.is_in(&bytes) => Err(OLD_SECRET.into()),
+                bytes => Ok(bytes),
+            },
+            _ => Err(OLD_SECRET.into()),
         }
     }
 }

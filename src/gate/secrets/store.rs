@@ -72,6 +72,19 @@ impl SecretStore {
         self.change(|contents, _| contents.secrets.remove(name).map(drop).ok_or_else(|| contents.not_set(name)))
     }
 
+    /// Differs after any change, so that what `load` gave can be kept until then.
+    pub fn stamp(&self) -> Option<(std::time::SystemTime, u64)> {
+        let file = self.home.join(FILE).metadata().ok()?;
+        Some((file.modified().ok()?, file.len()))
+    }
+
+    /// Every secret there is, for looking at past runs, which may hold any of them.
+    pub fn load_all(&self) -> Result<Secrets, String> {
+        let names: Vec<Text> = self.read()?.secrets.keys().map(Text::from).collect();
+        let secrets = self.load(&names).map_err(|(_, why)| why)?;
+        Ok(Secrets { is_for_showing: true, ..secrets })
+    }
+
     /// An error comes with the name at fault.
     pub fn load<'a>(&self, names: impl IntoIterator<Item = &'a Text>) -> Result<Secrets, (Text, String)> {
         let mut names = names.into_iter().peekable();
@@ -90,7 +103,7 @@ impl SecretStore {
             })
         };
         let all = names.map(|name| secret(name).map_err(|why| (name.clone(), why))).collect::<Result<_, _>>()?;
-        Ok(Secrets { all, key: Some(key) })
+        Ok(Secrets { all, key: Some(key), is_for_showing: false })
     }
 
     fn read(&self) -> Result<Contents, String> {
