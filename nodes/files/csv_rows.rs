@@ -90,6 +90,16 @@ impl Layout {
                         || follows_gap(next)))
         };
         let mut title_count = rows.array_windows().take_while(|pair| is_title(pair)).count();
+        // A header of one name over rows of more cells looks the same, so something else must speak for a title.
+        if let ([first, ..], [header, data @ ..]) = rows.split_at(title_count) {
+            let is_marked =
+                first.as_slice().starts_with(b"sep=") || first.as_slice().starts_with(b"#") || follows_gap(header);
+            let stands_out =
+                first.as_slice().trim_ascii().contains(&b' ') || data.iter().any(|row| !row.iter().all(is_name));
+            if !is_marked && !(stands_out && header.iter().all(is_name)) {
+                title_count = 0;
+            }
+        }
         // Labels over groups of columns: a row with gaps, then a full row of names, then one with a number.
         if let [groups, names, first, ..] = &rows[title_count..]
             && groups.get(0).is_some_and(|label| !label.is_empty())
@@ -122,8 +132,6 @@ pub struct CsvRows {
     keys: Keys,
     has_header: bool,
     row: StringRecord,
-    /// The row before began with a number.
-    was_numbered: bool,
     /// `row` is read, and is yet to be given.
     is_row_ahead: bool,
 }
@@ -157,7 +165,7 @@ impl CsvRows {
             keys,
             has_header,
             row: StringRecord::new(),
-            was_numbered: false,
+
             is_row_ahead: false,
         };
         for _ in 0..rows.layout.titles.len() + usize::from(has_header) {
@@ -185,7 +193,7 @@ impl CsvRows {
         Ok(false)
     }
 
-    /// A label such as "Total" over numbers alone, where a row of data would have something else.
+    /// A label such as "Total" over numbers alone.
     fn looks_like_total(&self) -> bool {
         let mut filled = self.row.iter().map(str::trim).filter(|cell| !cell.is_empty());
         let is_label = |cell: &str| {
@@ -195,7 +203,7 @@ impl CsvRows {
         };
         filled.next().is_some_and(is_label)
             && filled.all(|cell| cell.contains(|letter: char| letter.is_ascii_digit()))
-            && (self.was_numbered || has_gap(self.row.as_byte_record(), self.keys.len()))
+            && self.keys.len() > 1
     }
 
     fn next_row(&mut self) -> Result<Option<Row>, String> {
@@ -206,7 +214,6 @@ impl CsvRows {
             }
             let item = self.item()?;
             let total = self.looks_like_total().then(|| self.row.iter().collect::<Vec<_>>().join(" "));
-            self.was_numbered = self.row.get(0).is_some_and(|cell| !is_name(cell.as_bytes()));
             self.is_row_ahead = total.is_some() && self.advance()?;
             return Ok(Some(total.filter(|_| !self.is_row_ahead).map_or(Row::Item(item), Row::Total)));
         }
@@ -228,7 +235,7 @@ impl CsvRows {
         {
             let separator = char::from(self.layout.separator);
             return Err(format!(
-                "line {} has {cells} cells, and the header has {columns}; a cell with {separator:?} in it needs quotes around it",
+                "line {} has {cells} cells, and the header has {columns}; a cell with {separator:?} in it needs quotes around it, with no space before them",
                 self.line()
             ));
         }

@@ -150,6 +150,11 @@ impl Gathering for WriteFile {
         let before =
             if self.append && !cx.has_met_unknown() { Some(cx.read(&ReadStart(file.clone())).await?) } else { None };
         let start = before.as_ref().map_or(&[][..], |before| &before.body);
+        if self.file.is_none()
+            && (start.contains(&0) || str::from_utf8(start).is_err_and(|error| error.error_len().is_some()))
+        {
+            return Err(format!("cannot add to {file}: it is not UTF-8 text, and would end up in two encodings").into());
+        }
         let mut content = Content::default();
         if self.file.is_none() && before.as_ref().is_some_and(|before| before.head.ends_in_mid_line) {
             content.write_all(if start.contains(&b'\r') { b"\r\n" } else { b"\n" }).map_err(cannot_hold)?;
@@ -206,9 +211,6 @@ fn write_csv(
     separator: Option<u8>,
     content: &mut Content,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    if start.contains(&0) {
-        return Err("it is not UTF-8 text, so it cannot be added to".into());
-    }
     let layout = Layout::of(start, separator);
     let terminator = if start.contains(&b'\r') { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
     let mut writer = csv::WriterBuilder::new().delimiter(layout.separator).terminator(terminator).from_writer(content);

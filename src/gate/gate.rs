@@ -1,6 +1,6 @@
 //! The path that every request takes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
-use tadka_flow::{EvalError, Held, Read, shorten};
+use tadka_flow::{EvalError, Held, Read, Text, shorten};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::http::Clients;
@@ -59,11 +59,21 @@ pub struct Gate {
     journal: Arc<dyn Journal>,
     held_files: Mutex<HeldFiles>,
     log: Mutex<Log>,
+    /// Each node with the files that it has replaced.
+    replaced: Mutex<HashSet<(Text, PathBuf)>>,
 }
 
 impl Gate {
     pub fn new(mode: Mode, world: Arc<World>, secrets: Arc<Secrets>, journal: Arc<dyn Journal>) -> Self {
-        Self { mode, world, secrets, journal, held_files: Mutex::default(), log: Mutex::default() }
+        Self {
+            mode,
+            world,
+            secrets,
+            journal,
+            held_files: Mutex::default(),
+            log: Mutex::default(),
+            replaced: Mutex::default(),
+        }
     }
 
     pub fn mode(&self) -> Mode {
@@ -81,6 +91,17 @@ impl Gate {
     pub async fn send<R: Request>(&self, call: &Call<'_>, request: &R) -> Result<Sent<R::Head>, Halt> {
         let is_write = request.effect() != Effect::Read;
         let place = call.next_place();
+        // Only a node in a sub-flow can come to the same file twice.
+        if let Some(file) = request.replaces().filter(|_| !call.caller.flows.is_empty() && call.unknown().is_none())
+            && !self.replaced.lock().insert((call.caller.label.clone(), file.to_owned()))
+        {
+            let advice = "set `append = true`, or write the file after the sub-flow";
+            return Err(format!(
+                "{} would replace what this node wrote there for an earlier item; {advice}",
+                self.summary_of(request)
+            )
+            .into());
+        }
         if self.mode == Mode::Recount {
             return self.recount(call, &place, request);
         }

@@ -43,6 +43,11 @@ pub trait Request: Send + Sync {
         Ok(())
     }
 
+    /// The file whose content this replaces.
+    fn replaces(&self) -> Option<&std::path::Path> {
+        None
+    }
+
     /// In a dry run: notes what this write would change, or says how the held writes bear on this read.
     fn foresee(&self, _: &mut HeldFiles) -> Foresight<Self::Head> {
         Foresight::Unaffected

@@ -28,6 +28,8 @@ pub fn parse(bytes: &[u8], head: Option<&HttpHead>, place: &str) -> Result<Vec<V
         .build();
     let feed = parser.parse(mended.as_bytes()).map_err(|error| format!("is not a valid feed: {error}"))?;
 
+    let plain =
+        |text: &model::Text| plain(text, !matches!(feed.feed_type, model::FeedType::Atom | model::FeedType::JSON));
     let about =
         Value::from(Object::from_iter([("title", feed.title.as_ref().and_then(plain).into()), ("url", place.into())]));
     let mut uses_of_link: HashMap<&str, usize> = feed.links.iter().map(|site| (site.href.as_str(), 1)).collect();
@@ -127,14 +129,19 @@ fn enclosures(entry: &model::Entry, absolute: impl Fn(&str) -> String) -> List {
 }
 
 /// A title as text, also where the feed gives it as HTML.
-fn plain(text: &model::Text) -> Option<String> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?[a-zA-Z][^>]*>").expect("a valid pattern"));
-    let title = if text.content_type.as_str().contains("html") {
-        unescaped(&TAG.replace_all(&text.content, ""))
-    } else {
-        text.content.clone()
+fn plain(text: &model::Text, is_rss: bool) -> Option<String> {
+    let title = match text.content_type.as_str().contains("html") {
+        true => unescaped(&without_tags(&text.content)),
+        // RSS does not say which a title is, and nobody means `&amp;` literally.
+        false if is_rss => unescaped(&text.content),
+        false => text.content.clone(),
     };
     Some(title.trim().to_owned()).filter(|title| !title.is_empty())
+}
+
+pub fn without_tags(html: &str) -> std::borrow::Cow<'_, str> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?[a-zA-Z][^>]*>").expect("a valid pattern"));
+    TAG.replace_all(html, "")
 }
 
 fn unescaped(html: &str) -> String {

@@ -56,7 +56,8 @@ struct Field<'a> {
 }
 
 pub fn xml(text: &str) -> Result<String, String> {
-    let text = &*well_escaped(text);
+    let text = with_markup_as_text(text);
+    let text = &*well_escaped(&text);
     let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
@@ -113,6 +114,37 @@ pub fn xml(text: &str) -> Result<String, String> {
             _ => {}
         }
     }
+}
+
+/// RSS has no markup of its own in a title or description, so any that is there is HTML that was not escaped.
+fn with_markup_as_text(text: &str) -> Cow<'_, str> {
+    let start = &text[..text.floor_char_boundary(2_000)];
+    if !start.contains("<rss") && !start.contains("RDF") {
+        return text.into();
+    }
+    let mut edits = Vec::new();
+    let mut from = 0;
+    while let Some(at) = text[from..].find('<').map(|at| from + at) {
+        let rest = &text[at..];
+        let skipped = [
+            ("<![CDATA[", "]]>"),
+            ("<title>", "</title>"),
+            ("<description>", "</description>"),
+            ("<content:encoded>", "</content:encoded>"),
+        ];
+        let Some((opening, closing)) = skipped.into_iter().find(|(opening, _)| rest.starts_with(opening)) else {
+            from = at + 1;
+            continue;
+        };
+        let Some(end) = rest.find(closing) else { break };
+        let inner = &rest[opening.len()..end];
+        if closing != "]]>" && inner.contains('<') && !inner.contains("<![CDATA[") && !inner.contains("]]>") {
+            let html = if opening == "<title>" { super::entries::without_tags(inner) } else { inner.into() };
+            edits.push((at + opening.len()..at + end, format!("<![CDATA[{html}]]>")));
+        }
+        from = at + end;
+    }
+    if edits.is_empty() { text.into() } else { with_edits(text, edits).into() }
 }
 
 /// Feeds are often pasted together from HTML, with its entities, bare ampersands and control characters.

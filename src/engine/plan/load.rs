@@ -58,12 +58,28 @@ impl Loader<'_> {
         let behaviours: Vec<Option<Behaviour>> =
             (0..flow.nodes.len()).map(|node| self.build(&mut flow, node, &folder, label)).collect();
         self.callers.pop();
+        let start = self.start_of(&flow);
+        for (node, behaviour) in behaviours.iter().enumerate().filter(|(node, _)| *node != start) {
+            let tadka_flow::Node { id, wires, common, type_name, .. } = &flow.nodes[node];
+            let is_source = self.registry.catalogue().get(type_name).is_some_and(|found| found.role == Role::Source);
+            if is_source
+                && wires.is_empty()
+                && !common.disabled
+                && flow.problems.is_empty()
+                && behaviour.as_ref().is_some_and(|built| built.trigger.is_none())
+            {
+                let why = format!(
+                    "nothing would start `{id}`, since a run starts at `{}` alone; wire both from one trigger, such as `manual`",
+                    flow.nodes[start].id
+                );
+                flow.report_on(node, "input", why);
+            }
+        }
         let in_batches = check_batches(&mut flow, &behaviours);
 
         let behaviours = behaviours.into_iter().collect::<Option<Vec<_>>>().filter(|_| flow.problems.is_empty());
         let id = flow.id.take().unwrap_or_else(|| Sources::default_id(&path));
         let plan = behaviours.map(|behaviours| {
-            let start = self.start_of(&flow);
             let steps = steps(&flow, behaviours, &in_batches);
             Arc::new(Plan {
                 id,

@@ -188,7 +188,11 @@ impl<'r> Frame<'r> {
 
     /// Notes that the entries behind these items did not get to the end, so that they come again.
     pub fn leave_unfinished(&self, items: &[Item], has_failed: bool) {
-        for claim in items.iter().flat_map(Item::own_claims) {
+        let claims = || items.iter().flat_map(Item::own_claims);
+        // When a digest of several entries fails, none of them is to blame.
+        let has_failed =
+            has_failed && claims().next().is_some_and(|first| claims().all(|claim| claim.entry == first.entry));
+        for claim in claims() {
             *self.run.loose_ends.lock().entries.entry(claim.entry).or_default() |= has_failed;
         }
     }

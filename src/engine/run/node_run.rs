@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
-use tadka_flow::{NodeReport, NodeState as State, Object, OnError, Text, Value, shorten};
+use tadka_flow::{NodeReport, NodeState as State, Object, OnError, Text, Value, count, shorten};
 use tadka_gate::{Approval, Caller, Effect, EntryId, Halt, Mark, Mode, Pace, Place};
 
 use super::frame::{Frame, Setting};
@@ -183,12 +183,16 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         let Setback { halt, inner_node } = setback;
         let (run, label) = (self.frame.run, &self.state.caller.label);
         let node = inner_node.as_ref().unwrap_or(label);
-        let located = |cause: &str| match (number, items) {
+        let located = |cause: &str, what_happened: &str| match (number, items) {
             (Some(number), [item]) if inner_node.is_none() => {
-                format!("item {}{}: {cause}", number + 1, preview(&run.gate.secrets().mask_value(&item.value)))
+                format!(
+                    "{cause}; {what_happened} item {}{}",
+                    number + 1,
+                    preview(&run.gate.secrets().mask_value(&item.value))
+                )
             }
-            (Some(number), _) => format!("{cause} (for item {} of `{label}`)", number + 1),
-            (None, _) => cause.to_owned(),
+            (Some(number), _) => format!("{cause}; {what_happened} item {} of `{label}`", number + 1),
+            (None, _) => format!("{cause}; {what_happened} {}", count(items.len(), "item")),
         };
         let (state, halt) = match (halt, self.step.common.on_error) {
             (Halt::Blocked(why), _) => {
@@ -197,15 +201,14 @@ impl<'f, 'r> NodeRun<'f, 'r> {
                 self.state.tally().state = State::Blocked;
                 return;
             }
-            (Halt::Skipped, _) => return run.warnings.add(label, || located("its uncertain write was skipped")),
+            (Halt::Skipped, _) => return run.warnings.add(label, || located("its write was uncertain", "skipped")),
             (Halt::Failed(failure), OnError::Skip) => {
-                return run.warnings.add(label, || format!("skipped {}", located(&failure.message)));
+                return run.warnings.add(label, || located(&failure.message, "skipped"));
             }
             (Halt::Failed(failure), OnError::Route) => {
                 if !self.step.is_last() && self.step.consumers.last().is_some_and(Vec::is_empty) {
-                    run.warnings.add(label, || {
-                        format!("nothing is wired to the port `error`, which got {}", located(&failure.message))
-                    });
+                    run.warnings
+                        .add(label, || located(&failure.message, "nothing is wired to the port `error`, which got"));
                 }
                 let message = run.gate.secrets().mask(&failure.message).into_owned();
                 let error = Value::from(Object::from_iter([
@@ -217,10 +220,11 @@ impl<'f, 'r> NodeRun<'f, 'r> {
                     items.iter().map(|item| item.child(item.value.with_field("error", error.clone()), Vec::new()));
                 return ports[self.step.ports.len() - 1].list.extend(failed);
             }
-            (Halt::Failed(failure), OnError::Stop) => {
-                (State::Failed, Halt::Failed(tadka_gate::Failure { message: located(&failure.message), ..failure }))
-            }
-            (Halt::Uncertain(why), _) => (State::Failed, Halt::Uncertain(located(&why))),
+            (Halt::Failed(failure), OnError::Stop) => (
+                State::Failed,
+                Halt::Failed(tadka_gate::Failure { message: located(&failure.message, "at"), ..failure }),
+            ),
+            (Halt::Uncertain(why), _) => (State::Failed, Halt::Uncertain(located(&why, "at"))),
             (halt @ Halt::Unrecorded(_), _) => (State::Failed, halt),
             (Halt::Stopped, _) => (State::Stopped, Halt::Stopped),
             (Halt::Suspended, _) => (State::Waiting, Halt::Suspended),

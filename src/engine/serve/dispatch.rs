@@ -37,8 +37,12 @@ impl Lane {
         self.open.lock().get(trigger).is_some_and(|runs| *runs > 0)
     }
 
+    pub fn open_runs(&self) -> usize {
+        self.open.lock().values().sum()
+    }
+
     pub fn is_full(&self) -> bool {
-        self.open.lock().values().sum::<usize>() >= RUNS_AT_ONCE + MOST_QUEUED
+        self.open_runs() >= RUNS_AT_ONCE + MOST_QUEUED
     }
 
     fn enter(self: &Arc<Self>, trigger: Text) -> Ticket {

@@ -184,6 +184,11 @@ impl Server {
         self.engine.cancel(run).await
     }
 
+    /// Whether any run is queued or running.
+    pub fn is_at_work(&self) -> bool {
+        self.lanes.lock().values().any(|lane| lane.open_runs() > 0)
+    }
+
     /// Another process has changed some run.
     pub fn wake(&self) {
         self.look_again.notify_one();

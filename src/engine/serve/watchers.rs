@@ -130,7 +130,7 @@ impl Server {
         self.note_failing(
             live,
             node,
-            own_error.or(own_warning).map(|remark| remark.message.trim_start_matches("item 1: ").to_owned()),
+            own_error.or(own_warning).map(|remark| remark.message.trim_end_matches("; at item 1").to_owned()),
         );
         match report.status {
             _ if own_error.is_some() => Look::Unreachable,

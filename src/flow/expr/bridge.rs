@@ -111,15 +111,16 @@ fn convert(dynamic: &Dynamic, depth: u16) -> Outcome<Value> {
     })
 }
 
-/// Orders a map's keys as the `#{ }` most like it wrote them. Keys added later follow, sorted.
+/// Orders a map's keys as the `#{ }` most like it wrote them. Keys assigned by name follow, then computed ones, sorted.
 fn in_written_order(map: &rhai::Map) -> Vec<(&str, &Dynamic)> {
     let mut fields: Vec<_> = map.iter().map(|(key, value)| (key.as_str(), value)).collect();
     TRAIL.with_borrow(|trail| {
         let likeness = |keys: &&Vec<Text>| {
             (keys.iter().filter(|key| map.contains_key(key.as_str())).count(), std::cmp::Reverse(keys.len()))
         };
-        if let Some(written) = trail.literals.iter().flat_map(|literals| literals.iter()).max_by_key(likeness) {
-            fields.sort_by_cached_key(|(key, _)| written.iter().position(|name| name == key).unwrap_or(usize::MAX));
+        if let Some([literals @ .., assigned]) = trail.literals.as_deref() {
+            let written = || literals.iter().max_by_key(likeness).into_iter().flatten().chain(assigned);
+            fields.sort_by_cached_key(|(key, _)| written().position(|name| name == key).unwrap_or(usize::MAX));
         }
     });
     fields

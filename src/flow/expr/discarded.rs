@@ -1,4 +1,4 @@
-//! Finds `name.trim();` on a line of its own, which looks like a change and is none.
+//! Finds what looks like a change or a value and is none, such as `name.trim();` on a line of its own.
 
 use rhai::{AST, Expr, FnCallExpr, Position, ScriptFuncPayload, Stmt};
 
@@ -18,7 +18,24 @@ pub(super) fn check(ast: &AST) -> Result<(), SyntaxError> {
         );
         return Err(SyntaxError { message, line: position.line().unwrap_or(1) });
     }
+    if let Some(assignment @ Stmt::Assignment(_)) = ast.statements().last() {
+        let message = "`=` gives no value; compare with `==`, or end with the value to give, such as `item`".into();
+        return Err(SyntaxError { message, line: assignment.position().line().unwrap_or(1) });
+    }
     block(ast.statements(), true)
+}
+
+/// Whether the last thing that a loop's body does is to change its own copy of the element.
+fn ends_by_changing(variable: &str, statements: &[Stmt]) -> bool {
+    match statements.last() {
+        Some(Stmt::If(flow, _)) => {
+            [&flow.body, &flow.branch].iter().any(|branch| ends_by_changing(variable, branch.statements()))
+        }
+        Some(Stmt::Assignment(assignment)) => {
+            matches!(&assignment.1.lhs, Expr::Dot(chain, ..) | Expr::Index(chain, ..) if matches!(&chain.lhs, Expr::Variable(root, ..) if root.1 == variable))
+        }
+        _ => false,
+    }
 }
 
 fn block(statements: &[Stmt], is_used: bool) -> Result<(), SyntaxError> {
@@ -42,6 +59,13 @@ fn statement(each: &Stmt, is_used: bool) -> Result<(), SyntaxError> {
             block(flow.body.statements(), is_used).and_then(|()| block(flow.branch.statements(), is_used))
         }
         Stmt::While(flow, _) | Stmt::Do(flow, ..) => block(flow.body.statements(), false),
+        Stmt::For(each, position) if ends_by_changing(&each.0.name, each.2.body.statements()) => {
+            let name = &each.0.name;
+            let message = format!(
+                "`{name}` is a copy, so this change is thrown away; write `list = list.map(|{name}| {{ {name}.field = …; {name} }})`"
+            );
+            Err(SyntaxError { message, line: position.line().unwrap_or(1) })
+        }
         Stmt::For(each, _) => block(each.2.body.statements(), false),
         Stmt::Block(inner) => block(inner.statements(), is_used),
         Stmt::Switch(switch, _) => {

@@ -220,7 +220,7 @@ fn explain(expression: &Expression, error: &EvalAltResult, trail: &Trail, limits
     if message.contains("null")
         && let Some(missing) = trail.missing_field()
     {
-        message += &format!(" ({missing})");
+        message = format!("{missing} ({message})");
     }
     match inner.position().line() {
         Some(line) if expression.source.contains('\n') => format!("line {line} of the script: {message}"),

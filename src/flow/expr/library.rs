@@ -36,6 +36,7 @@ pub(super) fn install(engine: &mut Engine) {
     forward_array_functions(engine);
     override_operators(engine);
     give_new_values(engine);
+    super::closures::install(engine);
     objects(engine);
     lists(engine);
     numbers(engine);
@@ -188,6 +189,12 @@ fn objects(engine: &mut Engine) {
         .register_indexer_set(set)
         .register_fn("get", |object: &mut Object, key: &str| field(object, key))
         .register_fn("set", set)
+        .register_fn("mixin", |object: &mut Object, more: Dynamic| -> Outcome<()> {
+            if let Value::Object(both) = Operator::Add.apply(&object.clone().into(), &to_value(&more)?)? {
+                *object = both;
+            }
+            Ok(())
+        })
         .register_fn("contains", |object: &mut Object, key: &str| object.get(key).is_some())
         .register_fn("len", |object: &mut Object| object.len() as i64)
         .register_fn("is_empty", |object: &mut Object| object.is_empty())
@@ -209,10 +216,10 @@ fn lists(engine: &mut Engine) {
             position(list, index).map_or(Ok(Dynamic::UNIT), |at| to_dynamic(&list[at]))
         })
         .register_indexer_get(|_: &mut List, key: &str| -> Outcome<Dynamic> {
-            let hint = if key == "length" {
-                "write `.len()`".into()
-            } else {
-                format!("pick one element first, as in `[0].{key}`")
+            let hint = match key {
+                "length" => "write `.len()`".into(),
+                index if index.parse::<i64>().is_ok() => format!("write `[{index}]`, without quotes"),
+                _ => format!("pick one element first, as in `[0].{key}`"),
             };
             Err(format!("a list has no field `{key}`; {hint}").into())
         })
@@ -221,9 +228,7 @@ fn lists(engine: &mut Engine) {
             let value = to_value(&value)?;
             // Rhai writes an element back after any call on it, and copying the list for that would be quadratic.
             if list[at] != value {
-                let mut values = list.to_vec();
-                values[at] = value;
-                *list = values.into();
+                list.set(at, value);
             }
             Ok(())
         })
@@ -252,6 +257,16 @@ fn lists(engine: &mut Engine) {
             .iter()
             .try_fold(Value::Int(0), |sum, value| Operator::Add.apply(&sum, &needs_number(value)?.into_value()?))
     });
+    on_any_value(engine, "order", |list| sorted(list, false).map(Value::from));
+    on_any_value(engine, "order_desc", |list| sorted(list, true).map(Value::from));
+    for (name, is_largest) in [("min", false), ("max", true)] {
+        for types in value_types().into_iter().flat_map(|left| value_types().map(|right| [left, right])) {
+            engine.register_raw_fn(name, types, move |_, args| {
+                let (left, right) = (to_known_value(args[0])?, to_known_value(args[1])?);
+                to_dynamic(if operators::compare(&left, &right)?.is_lt() == is_largest { &right } else { &left })
+            });
+        }
+    }
     on_any_value(engine, "min", |list| Ok(sorted(list, false)?.into_iter().next().into()));
     on_any_value(engine, "max", |list| Ok(sorted(list, true)?.into_iter().next().into()));
 }
@@ -271,6 +286,7 @@ fn numbers(engine: &mut Engine) {
     on_any_value(engine, "floor", |value| rounded(value, f64::floor));
     on_any_value(engine, "ceiling", |value| rounded(value, f64::ceil));
     engine
+        .register_fn("abs", |text: &str| -> Outcome<f64> { Ok(needs_number(&text.into())?.float().abs()) })
         .register_fn("to_float", |text: &str| -> Outcome<f64> { Ok(needs_number(&text.into())?.float()) })
         .register_fn("round", |value: Dynamic, decimals: i64| {
             let scale = 10f64.powi(decimals.clamp(0, 15) as i32);
@@ -282,6 +298,10 @@ fn texts(engine: &mut Engine) {
     on_any_value(engine, "to_string", |value| text_of(value).map(Value::from));
     on_any_value(engine, "to_json", |value| Ok(value.to_json().into()));
     on_any_value(engine, "escape_html", |value| Ok(Escape::html(&text_of(value)?).into()));
+    let no_remove = || Outcome::<()>::Err("to take something out of a text, write `.replace(part, \"\")`".into());
+    engine
+        .register_fn("remove", move |_: &mut ImmutableString, _: &str| no_remove())
+        .register_fn("remove", move |_: &mut ImmutableString, _: char| no_remove());
     // A template looks for this call; by itself it changes nothing.
     engine.register_fn("raw", |value: Dynamic| value);
     engine.register_fn("parse_json", |text: &str| {

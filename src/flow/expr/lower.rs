@@ -32,6 +32,7 @@ pub(super) fn lower(source: &str) -> Result<Lowered, SyntaxError> {
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
     let mut uses = Uses::default();
     let mut literals = Vec::new();
+    let mut assigned = Vec::new();
     // For each open brace, the literal that it starts, if it starts one.
     let mut braces: Vec<Option<usize>> = Vec::new();
 
@@ -84,6 +85,7 @@ pub(super) fn lower(source: &str) -> Result<Lowered, SyntaxError> {
                 return refuse(no_such_function(name));
             }
         } else if matches!(before, Token::Period | Token::Elvis) {
+            assigned.extend((*after == Token::Equals).then(|| Text::from(name)));
             if is_keyword {
                 let open = if *before == Token::Elvis { "?[" } else { "[" };
                 edits.push((lexemes[index - 1].start..span.end, format!("{open}\"{name}\"]")));
@@ -105,6 +107,7 @@ pub(super) fn lower(source: &str) -> Result<Lowered, SyntaxError> {
             }
         }
     }
+    literals.push(assigned);
     Ok(Lowered { source: with_edits(source, edits), uses, literals })
 }
 

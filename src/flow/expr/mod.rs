@@ -1,7 +1,9 @@
 //! Expressions: Rhai, with JSON's habits in place of its silent surprises.
 
 mod bridge;
+mod closures;
 mod discarded;
+mod habits;
 mod interpreter;
 mod library;
 mod lower;
@@ -53,7 +55,7 @@ pub struct Expression {
     ast: rhai::AST,
     quick: Option<Quick>,
     uses: Uses,
-    /// The keys of each `#{ }` in the source, in the order written; Rhai's own maps sort them.
+    /// The keys of each `#{ }` in the source, in the order written, then those that it assigns to. Rhai's own maps sort them.
     literals: Arc<[Vec<Text>]>,
 }
 
@@ -66,7 +68,13 @@ schema_of_kind!(Expression => Kind::Expression, Code => Kind::Code);
 impl Expression {
     pub(crate) fn compile(source: &str) -> Result<Self, SyntaxError> {
         let lowered = lower::lower(source)?;
-        let ast = interpreter::parse(&lowered.source)?;
+        let ast = interpreter::parse(&lowered.source).map_err(|error| match habits::advice(source) {
+            Some(advice) if !error.message.contains("did you mean") => SyntaxError {
+                message: format!("{}; {advice}", error.message.split("; ").next().unwrap_or_default()),
+                ..error
+            },
+            _ => error,
+        })?;
         discarded::check(&ast)?;
         Ok(Self {
             source: source.trim().to_owned(),

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::Value;
+use crate::{Text, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operator {
@@ -191,7 +191,7 @@ pub(super) fn compare(left: &Value, right: &Value) -> Result<Ordering, String> {
     match (left, right) {
         (Value::Text(a), Value::Text(b)) => match Number::of(left).zip(Number::of(right)) {
             Some((a, b)) => Ok(a.compare(b)),
-            None => sorts_as_words(left, a).and_then(|()| sorts_as_words(right, b)).map(|()| a.cmp(b)),
+            None => Ok(in_letter_order(left, a)?.cmp(&in_letter_order(right, b)?)),
         },
         (Value::Bool(a), Value::Bool(b)) => Ok(a.cmp(b)),
         _ => needs_number(left)
@@ -200,16 +200,20 @@ pub(super) fn compare(left: &Value, right: &Value) -> Result<Ordering, String> {
     }
 }
 
-/// Refuses text that is a number or a date to its writer, and that letter order would silently put in the wrong place.
-pub(super) fn sorts_as_words(value: &Value, text: &str) -> Result<(), String> {
+/// The text to order by: a time with a zone is put in UTC. Refuses text that is a number or a date to its writer,
+/// and that letter order would silently put in the wrong place.
+pub(super) fn in_letter_order(value: &Value, text: &Text) -> Result<Text, String> {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
     if !unsigned.starts_with(|first: char| first.is_ascii_digit()) {
-        return Ok(());
+        return Ok(text.clone());
+    }
+    if let Ok(time) = chrono::DateTime::parse_from_rfc3339(text) {
+        return Ok(time.to_utc().to_rfc3339_opts(chrono::SecondsFormat::Nanos, true).into());
     }
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     if unsigned.contains([',', '\u{a0}', '\u{202f}']) && unsigned.split([',', '.', '\u{a0}', '\u{202f}']).all(is_digits)
     {
-        return needs_number(value).map(drop);
+        needs_number(value)?;
     }
     let mut parts = text.splitn(4, ['/', '.', '-', ' ']);
     match [parts.next(), parts.next(), parts.next()] {
@@ -219,6 +223,6 @@ pub(super) fn sorts_as_words(value: &Value, text: &str) -> Result<(), String> {
             let advice = "rewrite it with the year first, as in 2027-01-31";
             Err(format!("{} is a date that does not sort as text; {advice}", value.describe()))
         }
-        _ => Ok(()),
+        _ => Ok(text.clone()),
     }
 }

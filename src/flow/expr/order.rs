@@ -59,7 +59,7 @@ impl Key {
         match (Number::of(value), value) {
             (Some(number), _) => Ok(Self::Number(number)),
             (_, Value::Bool(flag)) => Ok(Self::Number(Number::Whole((*flag).into()))),
-            (_, Value::Text(text)) => operators::sorts_as_words(value, text).map(|()| Self::Text(text.clone())),
+            (_, Value::Text(text)) => operators::in_letter_order(value, text).map(Self::Text),
             (_, Value::List(list)) => list.iter().map(Self::of).collect::<Result<_, _>>().map(Self::Several),
             (_, Value::Null) => Err("cannot sort by null; give it a default, as in `item.amount ?? 0`".into()),
             (_, other) => Err(format!("cannot sort by {}; name one of its fields", other.describe())),

@@ -53,7 +53,7 @@ impl Escape {
             }
             Self::Json => value.to_json(),
             Self::Csv if is_in_quotes(document) => inert_cell(&text).replace('"', "\"\""),
-            Self::Csv if text.contains([',', ';', '\t', '"', '\n', '\r']) => {
+            Self::Csv if needs_quotes(&text) => {
                 format!("\"{}\"", inert_cell(&text).replace('"', "\"\""))
             }
             Self::Csv => inert_cell(&text).into_owned(),
@@ -62,7 +62,13 @@ impl Escape {
     }
 }
 
-fn is_in_quotes(before: &str) -> bool {
+pub(super) const ENDS_CELL: [char; 5] = [',', ';', '\t', '\n', '\r'];
+
+pub(super) fn needs_quotes(cell: &str) -> bool {
+    cell.contains(ENDS_CELL) || cell.contains('"')
+}
+
+pub(super) fn is_in_quotes(before: &str) -> bool {
     before.matches('"').count() % 2 == 1
 }
 

@@ -116,7 +116,11 @@ impl Template {
 
     /// A setting that is exactly one `{{ }}` is the whole document, so nothing in it is escaped.
     pub fn escaped_text(&self, scope: &Scope, escape: Escape) -> Result<String, EvalError> {
-        Ok(join(&self.pieces(scope)?, if self.only_hole().is_some() { Escape::None } else { escape }))
+        let pieces = self.pieces(scope)?;
+        if escape == Escape::Csv {
+            refuse_split_cell(&pieces)?;
+        }
+        Ok(join(&pieces, if self.only_hole().is_some() { Escape::None } else { escape }))
     }
 
     fn pieces<'a>(&'a self, scope: &Scope) -> Result<Vec<Piece<'a>>, EvalError> {
@@ -154,6 +158,36 @@ fn join(pieces: &[Piece], escape: Escape) -> String {
         }
     }
     text
+}
+
+/// Quotes protect a value only if they are around its whole cell.
+fn refuse_split_cell(pieces: &[Piece]) -> Result<(), String> {
+    let mut is_in_quotes = false;
+    for (index, piece) in pieces.iter().enumerate() {
+        let is_edge = |neighbour: Option<&Piece>, touches: fn(&str) -> bool| {
+            neighbour.is_none_or(|piece| matches!(piece, Piece::Literal(text) if touches(text)))
+        };
+        let is_whole_cell =
+            is_edge(index.checked_sub(1).map(|before| &pieces[before]), |text| text.ends_with(escape::ENDS_CELL))
+                && is_edge(pieces.get(index + 1), |text| text.starts_with(escape::ENDS_CELL));
+        match piece {
+            Piece::Literal(text) => is_in_quotes ^= escape::is_in_quotes(text),
+            Piece::Value(value, expression)
+                if !is_in_quotes
+                    && !is_whole_cell
+                    && !is_raw(expression)
+                    && escape::needs_quotes(&value.to_string()) =>
+            {
+                return Err(format!(
+                    "`{}` is {}, which would split its CSV cell; put double quotes around the whole cell",
+                    expression.source(),
+                    value.describe()
+                ));
+            }
+            Piece::Value(..) => {}
+        }
+    }
+    Ok(())
 }
 
 fn is_raw(expression: &Expression) -> bool {

@@ -8,6 +8,12 @@ use super::{Extent, Value};
 pub struct List(Arc<(Vec<Value>, Extent)>);
 
 impl List {
+    pub(crate) fn set(&mut self, index: usize, value: Value) {
+        let (values, extent) = Arc::make_mut(&mut self.0);
+        extent.include(&value);
+        extent.bytes = extent.bytes.saturating_sub(std::mem::replace(&mut values[index], value).weight());
+    }
+
     pub(super) fn extent(&self) -> Extent {
         self.0.1
     }

@@ -167,6 +167,10 @@ impl Request for WriteFile {
             .map_err(|why| format!("cannot write {}: {why}", self.file))
     }
 
+    fn replaces(&self) -> Option<&Path> {
+        (!self.append).then_some(&self.file.path)
+    }
+
     fn foresee(&self, held: &mut HeldFiles) -> Foresight<()> {
         let path = &self.file.path;
         let (end, start) = start_of(&mut *self.content.lock()).unwrap_or_default();

@@ -6,6 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 /// Shorter stretches of base64 turn up by chance.
 const SHORTEST_BASE64: usize = 6;
+const SHORTEST_IN_ANY_CASE: usize = 10;
 
 pub(super) fn matcher(value: &str) -> Result<Regex, String> {
     let mut forms = vec![value.chars().map(escapes).collect::<String>()];
@@ -21,6 +22,10 @@ pub(super) fn matcher(value: &str) -> Result<Regex, String> {
             };
             forms.push(encoded[start..end].chars().map(letter).collect());
         }
+    }
+    // A long value is as good as shown in another letter case, and does not turn up in one by chance.
+    if value.len() >= SHORTEST_IN_ANY_CASE {
+        forms[0] = format!("(?i:{})", forms[0]);
     }
     RegexBuilder::new(&forms.join("|")).size_limit(100_000_000).build().map_err(|_| "the secret is too long".into())
 }
