@@ -33,7 +33,7 @@ test: packages
 	cargo test --workspace --locked
 
 bench: packages
-	cargo bench --locked --bench commands
+	cargo bench --locked --bench commands --bench host
 
 docs:
 	cargo run --quiet --locked -- nodes --markdown > docs/nodes.md

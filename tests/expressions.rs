@@ -62,6 +62,14 @@ fn values_follow_json_habits() {
         ("[(7 / 3).round(2), (6 / 2).round(), (7 / 2).floor()]", json!([2.33, 3, 3])),
         (r#"if item.in > 0 { "yes" } else { "no" }"#, json!("yes")),
         ("item.deep.to_json().parse_json() == item.deep", json!(true)),
+        ("[1.5, 1.2, 1.9].sort(|a, b| a - b)", json!([1.2, 1.5, 1.9])),
+        ("item.list.sort(|n| 0 - n)", json!(["10", 3, 2])),
+        (
+            "[item.list.some(|n| n > 9), item.list.all(|n| n > 2), item.list.find(|n, at| at == 2)]",
+            json!([true, false, 2]),
+        ),
+        (r#"[min("9", "10"), max("9", 10), "-3".abs()]"#, json!(["9", 10, 3])),
+        (r#""2027-01-05T10:00:00+02:00" < "2027-01-05T09:00:00.5Z""#, json!(true)),
         ("trigger.title", json!("Tadka")),
     ];
     // The second spelling of each goes through the interpreter even where the first does not.
@@ -89,6 +97,8 @@ fn silent_surprises_are_errors_that_say_what_to_write() {
         (r#"{{ "1,5" * 2 }}"#, "decimals or thousands"),
         (r#"{{ "1,5" < "10" }}"#, "decimals or thousands"),
         (r#"{{ "31/01/2026" > "2026-02-01" }}"#, "year first"),
+        ("{{ item.list.filter(|n| n) }}", "not true or false"),
+        ("{{ item.list.sort(|a, b| a > b) }}", "a - b"),
         ("{{ 1 / 0 }}", "division by zero"),
         ("{{ item.big * 2 }}", "too large"),
         ("{{ item.list.length }}", ".len()"),
@@ -140,7 +150,28 @@ fn a_script_changes_its_item_and_keeps_key_order() {
     let ran =
         script("item.deep.a.push(2);\nitem.deep.y = #{ z: 1, a: 2 };\nitem.deep.remove(\"z\");\nitem.deep").dry(item());
     assert_eq!(ran.output("script").to_string(), r#"[{"a":[{"k":"v"},2],"y":{"z":1,"a":2}}]"#);
-    assert_has!(script("item.x = 1;").dry(item()).failure_at("script"), "end it with");
+    assert_has!(script("item.missing").dry(item()).failure_at("script"), "end it with");
+    assert_eq!(
+        script("let o = #{}; o.z = 1; o.a = 2; o").dry(item()).output("script").to_string(),
+        r#"[{"z":1,"a":2}]"#
+    );
+}
+
+#[test]
+fn other_languages_habits_get_advice() {
+    for (code, advice) in [
+        ("item.n = 150", "`==`"),
+        ("for row in item.list { row.a = 5 } item", "thrown away"),
+        ("item.a and item.b", "`&&`"),
+        ("item.a ? 1 : 2", "if a { b }"),
+        ("item.a || \"none\"", "a ?? b"),
+        ("item.list.map(r => r.a)", "|row|"),
+        ("{ a: 1 }", "#{"),
+        ("item.first-name", "item[\"first-name\"]"),
+        ("$json.name", "`item.name`"),
+    ] {
+        assert_has!(script(code).problems(), advice);
+    }
 }
 
 #[test]

@@ -63,6 +63,8 @@ fn sloppy_feeds_are_read() {
         in_rss("<title>é &amp; b</title>").replace("'2.0'", "'0.94' xmlns='http://backend.userland.com/rss2'").into_bytes(),
         br#"{"version": 1, "items": [{"id": 5, "title": "\u00e9 & b", "attachments": [{"url": "http://example.com/a"}]}]}"#.to_vec(),
         "<feed version='0.3' xmlns='http://purl.org/atom/ns#'><entry><title type='text/plain'>é &amp; b</title></entry></feed>".into(),
+        in_rss("<title>é <b>&amp;</b> b</title><description>a<br>b</description>").into_bytes(),
+        in_rss("<title><![CDATA[&#233; &amp; b]]></title>").into_bytes(),
         utf16,
     ] {
         assert_eq!(first_entry(feed.clone())["title"], "é & b", "{}", String::from_utf8_lossy(&feed));

@@ -44,6 +44,7 @@ fn a_csv_file_gives_the_same_rows_however_it_was_saved() {
 #[test]
 fn odd_columns_lose_nothing() {
     assert_eq!(read("a.csv", ",a,a\n1,2,3\n", "").output("read"), json!([{ "column_1": "1", "a": "2", "a_2": "3" }]));
+    assert_eq!(read("a.csv", "name,,\nA,1,2\nB,3,4\n", "").column("read", "column_3"), json!(["2", "4"]));
     assert_eq!(read("a.csv", "1,2\n", "header = false").output("read"), json!([{ "column_1": "1", "column_2": "2" }]));
     assert_eq!(read("a.csv", "a;b\n1,5;2,5\n", "").output("read"), json!([{ "a": "1,5", "b": "2,5" }]));
     assert_eq!(read("a.csv", "name\nDal\nRice\n", "").column("read", "name"), json!(["Dal", "Rice"]));
@@ -76,6 +77,7 @@ fn a_bad_file_is_named_with_the_line_and_the_cause() {
         ("a.csv", &b"a,b\n1,2\n1,2\n3,4,5\n"[..], "line 4 has 3 cells"),
         ("a.csv", b"a,b\n1,2\n3,\"4\n5,6\n", "line 3 opens a quote"),
         ("a.csv", b"a,b\n1,caf\xe9\n", "line 2: this is not UTF-8"),
+        ("a.csv", b"name\nSmith, Jo\nDoe, Al\nRoe, Di\n", "line 2 has 2 cells"),
         ("a.jsonl", b"{}\n{oops}\n", "line 2"),
         ("a.json", b"[1,\n2,]", "line 2"),
         ("a.json", too_deep.as_bytes(), "recursion limit"),
@@ -121,6 +123,21 @@ fn a_csv_cell_is_inert_and_numbers_are_unchanged() {
             )
         );
     }
+}
+
+#[test]
+fn a_write_that_would_spoil_its_file_is_refused() {
+    let part_of_a_cell = writer("path = 'a.csv'\ntext = '1,Dear {{ item.a }}'");
+    assert_has!(part_of_a_cell.run(json!({ "a": "x,y" })).failure_at("write"), "split its CSV cell");
+    assert_has!(writer("path = 'out/'\ntext = ''").run(json!({})).failure_at("write"), "names a folder");
+
+    let other_encoding = writer("path = 'a.csv'\nappend = true");
+    other_encoding.write("a.csv", b"a\n\xe9\n");
+    assert_has!(other_encoding.run(json!({ "a": "é" })).failure_at("write"), "two encodings");
+
+    let for_each_item = Project::with(&[("call", "flow", "path = 'inner.toml'")]);
+    for_each_item.write("inner.toml", crate::support::chain(&[("write", "write_file", "path = 'a.csv'")]));
+    assert_has!(for_each_item.dry(json!([{ "a": 1 }, { "a": 2 }])).failure_at("call/write"), "append = true");
 }
 
 #[test]

@@ -4,15 +4,22 @@
 mod support;
 
 mod check;
+mod crashes;
 mod documents;
 mod dry_runs;
+mod enabling;
 mod expressions;
 mod feeds;
 mod files;
 mod graph;
+mod history;
 mod http;
 mod manual;
 mod only_new;
 mod resuming;
+mod schedules;
 mod secrets;
+mod waiting;
+mod watching;
+mod webhooks;
 mod window;

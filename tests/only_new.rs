@@ -100,6 +100,17 @@ fn after_three_failures_an_entry_is_set_aside_and_shown() {
 }
 
 #[test]
+fn a_digest_outlasts_its_receivers_outage() {
+    let sink = Server::new(|request| Answer::status(if request.number < 4 { 500 } else { 200 }));
+    let project = watching(
+        &[("all", "aggregate", "fields.count = '{{ items.len() }}'"), ("post", "http", &sink.post())],
+        &["a", "b"],
+    );
+    assert_eq!([(); 6].map(|()| project.run(json!({})).code), [1, 1, 1, 1, 0, 0]);
+    assert_eq!(sink.received("count"), json!([2, 2, 2, 2, 2]));
+}
+
+#[test]
 fn a_filtered_or_skipped_entry_is_seen() {
     let (sink, _) = failing_for("b");
     let project = watching(

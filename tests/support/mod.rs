@@ -1,8 +1,12 @@
+mod host;
 mod project;
 mod server;
+mod simulation;
 
-pub use project::{Project, Ran, chain};
+pub use host::{Answered, Serving};
+pub use project::{Project, Ran, chain, triggered};
 pub use server::{Answer, Server};
+pub use simulation::Simulation;
 
 /// Waits for something that another process is about to do.
 pub fn eventually(what: &str, is_so: impl Fn() -> bool) {

@@ -19,7 +19,13 @@ pub struct Ran {
 /// A flow of `start`, a manual trigger, then these nodes as `(id, type, settings)`. One that names no
 /// `input` follows the one before it.
 pub fn chain(nodes: &[(&str, &str, &str)]) -> String {
-    let mut flow = "version = 1\n\n[nodes.start]\ntype = \"manual\"\n".to_owned();
+    triggered("manual", "", nodes)
+}
+
+/// As `chain`, with another trigger as `start`.
+pub fn triggered(trigger: &str, settings: &str, nodes: &[(&str, &str, &str)]) -> String {
+    let mut flow =
+        format!("version = 1\n\n[nodes.start]\ntype = \"{trigger}\"\n{settings}").trim_end().to_owned() + "\n";
     let mut before = "start";
     for (id, type_name, settings) in nodes {
         let input = if settings.starts_with("input") { String::new() } else { format!("input = \"{before}\"\n") };
@@ -40,6 +46,13 @@ impl Project {
     pub fn with(nodes: &[(&str, &str, &str)]) -> Self {
         let project = Self::new();
         project.write("flow.toml", chain(nodes));
+        project
+    }
+
+    /// With `flow.toml` made by `triggered`.
+    pub fn started_by(trigger: &str, settings: &str, nodes: &[(&str, &str, &str)]) -> Self {
+        let project = Self::new();
+        project.write("flow.toml", triggered(trigger, settings, nodes));
         project
     }
 
@@ -72,13 +85,18 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tadka"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_tadka"));
+        command.args(arguments);
         command
-            .args(arguments)
-            .current_dir(self.path(""))
-            .env("TADKA_HOME", self.home())
-            .env("NO_PROXY", "*")
-            .env("NO_COLOR", "1");
+    }
+
+    pub(super) fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path("")).env("TADKA_HOME", self.home()).env("NO_PROXY", "*").env("NO_COLOR", "1");
+        // Notifications must not reach the desktop of whoever runs the tests.
+        command
+            .env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", self.path("no-bus").display()))
+            .env("TADKA_PORT", "0");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
