@@ -17,7 +17,7 @@ use crate::line::Line;
 use crate::live::{Errands, Live, strip};
 use crate::look::{self, Theme, Tone, icons};
 use crate::notice::Notice;
-use crate::results::{Results, Subject, Tab};
+use crate::results::{Results, Subject, Tab, outermost};
 use crate::runner::{Ending, Runner};
 use crate::side::{History, Page, Wish, triggers};
 use crate::toolbar;
@@ -85,7 +85,12 @@ impl Editor {
         self.checker.follow(&self.draft);
         match self.runner.poll() {
             Some(Ending::Finished) => {
-                self.results.present(self.runner.report.as_ref());
+                let report = self.runner.report.as_ref();
+                self.results.present(report);
+                if let Some(key) = report.and_then(|report| self.draft.key_of(&outermost(&report.error.as_ref()?.node)))
+                {
+                    self.canvas.reveal(key);
+                }
                 self.live.refresh();
             }
             Some(Ending::Reread) => self.results.renew(),

@@ -10,6 +10,9 @@ use crate::look::widgets::{self, Button};
 use crate::look::{Theme, Tone, font};
 use crate::runner::Runner;
 
+/// In a narrower window, the flow's name needs the room.
+const NARROWEST_WITH_LABELS: f32 = 1120.0;
+
 pub fn show(ui: &mut Ui, draft: &mut Draft, runner: &Runner, live: &Live, actions: &mut Vec<Action>) {
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         enable_switch(ui, draft, live, actions);
@@ -55,12 +58,13 @@ fn run_buttons(ui: &mut Ui, draft: &Draft, runner: &Runner, actions: &mut Vec<Ac
         Button::of(Action::Run).enabled(can_run).hint("Save, then run and send every write").act(ui, actions);
     }
     ui.add_space(8.0);
-    Button::of(Action::Input)
-        .quiet()
+    let is_narrow = ui.ctx().content_rect().width() < NARROWEST_WITH_LABELS;
+    let minor = |action| if is_narrow { Button::of(action).icon_only() } else { Button::of(action).quiet() };
+    minor(Action::Input)
         .selected(runner.input.is_some())
-        .hint("The items that a run starts with")
+        .hint("Input: the items that a run starts with")
         .act(ui, actions);
-    Button::of(Action::Secrets).quiet().act(ui, actions);
+    minor(Action::Secrets).act(ui, actions);
 }
 
 fn file_menu(ui: &mut Ui, actions: &mut Vec<Action>) {

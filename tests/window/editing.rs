@@ -49,8 +49,8 @@ fn a_flow_drawn_from_nothing_sends_exactly_what_its_dry_run_held() {
     window.fill("timezone", "Europe/Berlin");
     window.add("feed", "news");
     window.fill("url value 1", &feeds.url("/feed.xml"));
-    window.until("the form to settle", |window| !window.shows("news needs url"));
     window.click("only_new");
+    window.click("true");
     window.add("if", "release");
     window.fill("condition", condition);
     window.deselect();
@@ -298,7 +298,7 @@ fn the_hosts_of_a_secret_can_be_changed_without_its_value() {
     window.click("Secrets");
     window.see("any host");
     window.click("Edit the hosts of CHAT");
-    window.fill("Hosts of CHAT", "a.example.com b.example.com");
+    window.type_text("a.example.com b.example.com");
     window.key(Key::Enter);
     window.see("a.example.com, b.example.com");
     assert!(window.project.tadka(&["secret", "list"]).stdout.contains("b.example.com"));

@@ -72,9 +72,8 @@ impl Camera {
             }
             Wish::Refit => {
                 self.zoom = zoom_to_fit.max(self.zoom.min(SMALLEST_READABLE));
-                // A flow too wide for the view is shown from its start.
-                let from_start = all.left() + (on_screen.width() / 2.0 - MARGIN.x) / self.zoom;
-                self.centre_in_graph = Pos2::new(all.center().x.min(from_start), all.center().y);
+                // A flow too large for the view is shown from its start.
+                self.centre_in_graph = all.center().min(all.min + (on_screen.size() / 2.0 - MARGIN) / self.zoom);
             }
             Wish::Reveal(_) | Wish::Fit => {
                 (self.centre_in_graph, self.zoom, self.is_fitted) = (all.center(), zoom_to_fit, true)

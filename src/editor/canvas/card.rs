@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use egui::{Align2, Frame, Rect, Response, Sense, Shadow, Stroke, StrokeKind, Ui, Vec2, accesskit, pos2, vec2};
+use egui::emath::TSTransform;
+use egui::{
+    Align2, Color32, FontId, Frame, Pos2, Rect, Response, Sense, Shadow, Shape, Stroke, StrokeKind, Ui, Vec2,
+    accesskit, vec2,
+};
 use egui_graph::node::{Node, NodeResponse};
 use egui_graph::{NodeInteraction, NodesCtx};
 use egui_phosphor::regular as icon;
@@ -63,7 +67,7 @@ impl<'a> Marks<'a> {
             Some(report) if self.is_out_of_date => (report.state, format!("{} · out of date", in_words(report))),
             Some(report) => (report.state, in_words(report)),
             None => {
-                let next = trigger?.next.as_ref().map(|next| format!("next {}", time::moment(next)));
+                let next = trigger?.next.as_ref().map(|next| format!("next: {}", time::moment(next)));
                 return Some((Tone::Ok, icon::BROADCAST, next.unwrap_or_else(|| "live".into())));
             }
         };
@@ -107,7 +111,7 @@ pub fn show(ui: &mut Ui, nodes: &mut NodesCtx, card: &Card, marks: &Marks, zoom:
             } else {
                 paint_badge(ui, rect, card, marks);
                 ui.multiply_opacity(if card.is_disabled { 0.5 } else { 1.0 });
-                paint_face(ui, rect, card, marks);
+                paint_face(ui, rect, card, marks, zoom);
             }
         })
     });
@@ -146,19 +150,32 @@ fn paint_frame(ui: &Ui, rect: Rect, interaction: NodeInteraction, has_problems: 
     ui.painter().rect(rect, RADIUS, theme.card, outline, StrokeKind::Inside);
 }
 
-fn paint_face(ui: &Ui, rect: Rect, card: &Card, marks: &Marks) {
+/// Paints one line at the left or the right of `rect`. It is set at its size on the screen, because letters
+/// that are scaled down afterwards lose their thin strokes.
+fn paint_text(ui: &Ui, zoom: f32, rect: Rect, align: Align2, text: &str, mut face: FontId, colour: Color32) {
+    // In steps, so that zooming does not fill the font atlas.
+    face.size = (face.size * zoom * 2.0).round() / 2.0;
+    let line = widgets::one_line(ui.painter(), text, face, colour, rect.width() * zoom);
+    let place = align.align_size_within_rect(line.size() / zoom, rect);
+    let mut shape = Shape::galley(Pos2::ZERO, line, colour);
+    shape.transform(TSTransform::new(place.min.to_vec2(), 1.0 / zoom));
+    ui.painter().add(shape);
+}
+
+fn paint_face(ui: &Ui, rect: Rect, card: &Card, marks: &Marks, zoom: f32) {
     let (theme, painter) = (Theme::of(ui), ui.painter());
     let line =
         |left: f32, top: f32| Rect::from_min_size(rect.min + vec2(left, top), vec2(CARD_WIDTH - left - 12.0, 16.0));
+    let write = |rect, text: &str, face, colour| paint_text(ui, zoom, rect, Align2::LEFT_CENTER, text, face, colour);
     widgets::paint_tile(
         ui,
         Rect::from_min_size(rect.min + vec2(12.0, 10.0), Vec2::splat(30.0)),
         card.icon,
         theme.family(card.family),
     );
-    widgets::paint_line(painter, line(51.0, 9.0), &card.id, font::strong(14.0), theme.text);
-    widgets::paint_line(painter, line(51.0, 25.0), &card.type_name, font::body(12.5), theme.family(card.family));
-    widgets::paint_line(painter, line(12.0, 48.0), &card.summary, font::body(12.5), theme.text_weak);
+    write(line(51.0, 9.0), &card.id, font::strong(14.0), theme.text);
+    write(line(51.0, 25.0), &card.type_name, font::body(12.5), theme.family(card.family));
+    write(line(12.0, 48.0), &card.summary, font::body(12.5), theme.text_weak);
     if card.needs_approval {
         widgets::paint_icon(painter, rect.right_top() + vec2(-18.0, 33.0), Tone::Held.icon(), 15.0, theme.write_held);
     }
@@ -166,17 +183,11 @@ fn paint_face(ui: &Ui, rect: Rect, card: &Card, marks: &Marks) {
     let Some(offset) = card.ports_offset() else { return };
     painter.hline(rect.x_range().shrink(2.0), rect.top() + offset, Stroke::new(1.0, theme.outline.gamma_multiply(0.6)));
     for (index, port) in card.ports.iter().enumerate() {
-        let y = rect.top() + card.port_offset(index);
+        let row = line(12.0, card.port_offset(index) - 8.0);
         let colour = if port.name == ERROR_PORT { theme.error } else { theme.text };
-        painter.text(pos2(rect.right() - 12.0, y), Align2::RIGHT_CENTER, &port.name, font::code(12.5), colour);
+        paint_text(ui, zoom, row, Align2::RIGHT_CENTER, &port.name, font::code(12.5), colour);
         if let Some(items) = marks.items_given(card, index) {
-            painter.text(
-                pos2(rect.left() + 12.0, y),
-                Align2::LEFT_CENTER,
-                count(items, "item"),
-                font::body(12.5),
-                theme.text_hint,
-            );
+            write(row, &count(items, "item"), font::body(12.5), theme.text_hint);
         }
     }
 }

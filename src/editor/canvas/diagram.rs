@@ -153,6 +153,7 @@ fn summary(node: &NodeEntry, node_type: &NodeType) -> String {
     let filled = node_type.settings.iter().filter_map(|setting| {
         Some(match node.settings.get(&setting.name)? {
             Json::Bool(is_on) => is_on.then(|| setting.name.replace('_', " "))?,
+            Json::String(span) if setting.name == "every" => format!("every {span}"),
             value => in_brief(value, &setting.kind),
         })
     });

@@ -96,6 +96,10 @@ impl Canvas {
     pub fn select(&mut self, key: NodeId) {
         self.selected = HashSet::from([key]);
         self.selected_wires.clear();
+        self.reveal(key);
+    }
+
+    pub fn reveal(&mut self, key: NodeId) {
         self.to_reveal = Some(key);
     }
 

@@ -75,7 +75,12 @@ impl Review {
             }
             return;
         };
-        let room = list_height(ui, 150.0);
+        if let triggers @ [_, _, ..] = preview.triggers.as_slice() {
+            // Those further down may be out of view.
+            let names: Vec<&str> = triggers.iter().map(|trigger| trigger.node.as_str()).collect();
+            widgets::aside(ui, &format!("{}, each shown below: {}", count(names.len(), "trigger"), names.join(", ")));
+        }
+        let room = list_height(ui, 170.0);
         let writes_height = (room - 130.0).clamp(150.0, if preview.triggers.len() == 1 { 340.0 } else { 200.0 });
         ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| {
             for (index, (trigger, browser)) in preview.triggers.iter().zip(&mut self.browsers).enumerate() {

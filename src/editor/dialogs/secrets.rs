@@ -64,7 +64,9 @@ impl SecretsDialog {
                 name
             });
             field(ui, "Hosts", widgets::field(&mut self.hosts, "optional: chat.example.com, …"));
-            focus_by_default(&name);
+            if self.to_bind.is_none() {
+                focus_by_default(&name);
+            }
             widgets::help(ui, "With hosts, the secret is sent only to them.");
             if let Some(why) = &self.error {
                 widgets::remark(ui, Tone::Error, why);
@@ -113,8 +115,11 @@ impl SecretsDialog {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     if let Some((_, hosts)) = self.to_bind.as_mut().filter(|(edited, _)| edited == name) {
                         let is_clicked = ui.add(Button::new("", "Bind")).clicked();
-                        let field = widgets::field(hosts, "any host");
-                        if was_entered(&widgets::labelled(ui.add(field), &format!("Hosts of {name}"))) || is_clicked {
+                        let field = ui.add(widgets::field(hosts, "any host"));
+                        let field = widgets::labelled(field, &format!("Hosts of {name}"));
+                        let is_entered = was_entered(&field);
+                        focus_by_default(&field);
+                        if is_entered || is_clicked {
                             self.is_setting = false;
                             self.line.ask(Command::BindSecret { name: name.clone(), hosts: hosts_in(hosts) });
                         }

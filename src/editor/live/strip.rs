@@ -40,11 +40,11 @@ fn health(live: &Live, flow: &LiveFlow) -> (Tone, &'static str, String) {
         return (Tone::Warning, "Trigger failing", format!("{node} keeps trying: {why}"));
     }
     let next = match time::earliest(flow.triggers.iter().filter_map(|trigger| trigger.next.as_deref())) {
-        Some(next) => format!("Next {}", time::moment(next)),
+        Some(next) => format!("Next: {}", time::moment(next)),
         None => "Waiting for a trigger".into(),
     };
     let last = match &flow.last_run {
-        Some(run) => format!("Last run {} {}", run.status, time::moment(&run.started)),
+        Some(run) => format!("Last run {}, {}", run.status, time::moment(&run.started)),
         None => "No run yet".into(),
     };
     (Tone::Ok, "Live", format!("{next}  ·  {last}"))

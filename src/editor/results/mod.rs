@@ -210,7 +210,7 @@ impl Results {
 }
 
 /// The node on the canvas, for one that may be inside a sub-flow.
-fn outermost(node: &str) -> String {
+pub fn outermost(node: &str) -> String {
     node.split('/').next().unwrap_or_default().to_owned()
 }
 

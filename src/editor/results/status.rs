@@ -9,6 +9,8 @@ use crate::action::Action;
 use crate::decision::Choice;
 use crate::look::{Theme, Tone, icons, time, widgets};
 
+const LEAST_FOR_NUMBERS: f32 = 100.0;
+
 /// Fills a row from the right.
 pub fn show(ui: &mut Ui, subject: &Subject) {
     let runner = subject.runner;
@@ -30,7 +32,9 @@ pub fn show(ui: &mut Ui, subject: &Subject) {
             .on_hover_text("The flow or its input has changed since this run.");
     } else {
         widgets::badge(ui, tone, icon, &outcome);
-        widgets::aside(ui, &in_numbers(report));
+        if ui.available_width() >= LEAST_FOR_NUMBERS {
+            widgets::aside(ui, &in_numbers(report));
+        }
     }
 }
 

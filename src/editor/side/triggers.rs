@@ -52,7 +52,7 @@ fn show_trigger(ui: &mut Ui, trigger: &TriggerState, is_served: bool) {
         trigger.failing.iter().for_each(|why| widgets::remark(ui, Tone::Warning, why));
         if let Some(next) = trigger.next.as_ref().filter(|_| is_served) {
             let what = if trigger.failing.is_some() { "Tries again" } else { "Next" };
-            widgets::help(ui, &format!("{what} {}", time::moment(next)));
+            widgets::help(ui, &format!("{what}: {}", time::moment(next)));
         }
     });
 }
