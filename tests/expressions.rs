@@ -70,6 +70,7 @@ fn values_follow_json_habits() {
         ),
         (r#"[min("9", "10"), max("9", 10), "-3".abs()]"#, json!(["9", 10, 3])),
         (r#""2027-01-05T10:00:00+02:00" < "2027-01-05T09:00:00.5Z""#, json!(true)),
+        (r#"item.deep.a.pluck("k")"#, json!(["v"])),
         ("trigger.title", json!("Tadka")),
     ];
     // The second spelling of each goes through the interpreter even where the first does not.

@@ -17,8 +17,7 @@ pub struct Aggregate {
 impl Declaration for Aggregate {
     const NAME: &str = "aggregate";
     const FAMILY: Family = Family::Data;
-    const EXAMPLE: &str =
-        "fields = { count = \"{{ items.len() }}\", sum = \"{{ items.map(|each| each.amount).sum() }}\" }";
+    const EXAMPLE: &str = r#"fields = { count = "{{ items.len() }}", sum = '{{ items.pluck("amount").sum() }}' }"#;
 
     fn check(&self, faults: &mut Faults) {
         faults.refuse_item("fields");
@@ -38,6 +37,6 @@ impl Gathering for Aggregate {
     }
 
     async fn finish(&self, (): (), cx: &Context<'_>) -> Result<Gathered> {
-        Ok(Gathered::New(vec![self.fields.fill(cx)?.into()]))
+        Ok(Gathered::New(vec![self.fields.fill(cx)?]))
     }
 }

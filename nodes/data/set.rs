@@ -26,8 +26,7 @@ impl Declaration for Set {
 
 impl Pure for Set {
     fn apply(&self, cx: &Context, output: &mut Output) -> Result<()> {
-        let fields = self.fields.fill(cx)?;
-        output.push(if self.keep { cx.item().with_fields(&fields) } else { fields.into() });
+        output.push(if self.keep { self.fields.over(cx.item(), cx)? } else { self.fields.fill(cx)? });
         Ok(())
     }
 }

@@ -38,7 +38,7 @@ impl Declaration for Wait {
     }
 
     fn behaviour(self) -> Behaviour {
-        Behaviour::gathering(self)
+        Behaviour::gathering(self).waiting()
     }
 }
 

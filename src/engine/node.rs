@@ -70,7 +70,7 @@ impl Faults<'_> {
 
 /// The items that one incoming item gives.
 #[derive(Default)]
-pub struct Output(pub(crate) Vec<Given>);
+pub struct Output(pub(crate) smallvec::SmallVec<Given, 1>);
 
 pub(crate) struct Given {
     pub port: usize,
@@ -171,6 +171,7 @@ pub struct Behaviour {
     pub(crate) trigger: Option<Trigger>,
     pub(crate) answers_webhook: bool,
     pub(crate) claims_entries: bool,
+    pub(crate) waits: bool,
 }
 
 pub(crate) enum Work {
@@ -184,7 +185,7 @@ pub(crate) enum Work {
 
 impl Behaviour {
     fn of(work: Work) -> Self {
-        Self { work, trigger: None, answers_webhook: false, claims_entries: false }
+        Self { work, trigger: None, answers_webhook: false, claims_entries: false, waits: false }
     }
 
     /// Once its flow is enabled, runs start at this node when the trigger fires.
@@ -195,6 +196,11 @@ impl Behaviour {
     /// It calls `Context::respond`, so a webhook before it keeps its sender waiting.
     pub fn answering_webhook(self) -> Self {
         Self { answers_webhook: true, ..self }
+    }
+
+    /// It calls `Context::wait`, so a run through it must be on disk first.
+    pub fn waiting(self) -> Self {
+        Self { waits: true, ..self }
     }
 
     /// It calls `Context::only_new`, so enabling first notes what is there already.

@@ -10,10 +10,10 @@ use tadka_gate::{Clock, Gate, Journal, KeyPlace, Mode, SecretStore, Secrets, Wor
 use tokio::sync::oneshot;
 
 use crate::prepared::{InUse, Prepared};
-use crate::run::{Options, PATIENCE_OF_A_PERSON, Run};
+use crate::run::{Detail, Options, PATIENCE_OF_A_PERSON, Run};
 use crate::store::history::local_time;
 use crate::store::runs::{Ending, Kept, RunId};
-use crate::store::{self, Purpose, RunJournal, Store};
+use crate::store::{self, Purpose, RunJournal, Steps, Store};
 use crate::{Answer, Control, Registry, Sources, Trigger};
 
 pub struct Engine {
@@ -67,6 +67,8 @@ pub(crate) struct Finished {
     pub responder: Option<oneshot::Sender<Answer>>,
     /// False if the run's end could not be written, so that it still counts as running.
     pub is_recorded: bool,
+    /// Of a run that is to be recorded afterwards: its steps and its end.
+    pub unrecorded: Option<(Steps, Ending)>,
 }
 
 impl RunOptions {
@@ -89,7 +91,7 @@ impl Job {
             trigger.is_some_and(|node| prepared.plan.steps[node].trigger.as_ref().is_some_and(Trigger::is_poll));
         let options = Options {
             start: trigger.unwrap_or(prepared.plan.start),
-            keeps_all_items: false,
+            detail: Detail::LastItems,
             most_items: None,
             is_poll,
             patience: PATIENCE_OF_A_PERSON,
@@ -117,7 +119,7 @@ impl Job {
     }
 
     pub fn keeping_all_items(mut self, keeps_all_items: bool) -> Self {
-        self.options.keeps_all_items = keeps_all_items;
+        self.options.detail = if keeps_all_items { Detail::AllItems } else { Detail::LastItems };
         self
     }
 }
@@ -233,23 +235,30 @@ impl Engine {
         let log = run.gate.take_log();
         let is_waiting = outcome.status == Status::Waiting;
         let wakes = log.wakes.filter(|_| is_waiting);
-        let mut is_recorded = true;
-        if let Purpose::Live { run: id, .. } = purpose {
+        let (mut is_recorded, mut unrecorded) = (true, None);
+        let (error, loose_ends, needs_approval) =
+            (outcome.error.clone(), Some(outcome.loose_ends), is_waiting && log.needs_approval);
+        let mut ending = Ending {
+            status: outcome.status,
+            error,
+            loose_ends,
+            wakes,
+            needs_approval,
+            found_nothing: false,
+            at: self.clock().now(),
+        };
+        if matches!(purpose, Purpose::Afterwards) {
+            unrecorded = Some((std::mem::take(&mut *journal.unrecorded.lock()), ending));
+        } else if let Some(id) = purpose.run() {
             // Entries count as seen only if every record of the run was kept.
             let steps_kept = journal.sync().await;
-            let status = if steps_kept.is_ok() { outcome.status } else { Status::Interrupted };
-            let found_nothing = options.is_poll
+            if steps_kept.is_err() {
+                ending.status = Status::Interrupted;
+            }
+            ending.found_nothing = options.is_poll
                 && outcome.nodes[options.start].given() == 0
-                && matches!(status, Status::Ok | Status::Failed);
-            let (error, loose_ends, needs_approval) =
-                (outcome.error.clone(), Some(outcome.loose_ends), is_waiting && log.needs_approval);
-            let ended = self
-                .store
-                .end(
-                    id,
-                    Ending { status, error, loose_ends, wakes, needs_approval, found_nothing, at: self.clock().now() },
-                )
-                .await;
+                && matches!(ending.status, Status::Ok | Status::Failed);
+            let ended = self.store.end(id, ending).await;
             is_recorded = ended.is_ok();
             if let Err(why) = steps_kept.and(ended) {
                 outcome.status = Status::Failed;
@@ -271,7 +280,7 @@ impl Engine {
             warnings: outcome.warnings,
             error: outcome.error,
         };
-        Ok(Finished { report, responder: run.responder.into_inner(), is_recorded })
+        Ok(Finished { report, responder: run.responder.into_inner(), is_recorded, unrecorded })
     }
 }
 

@@ -61,10 +61,6 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub fn item(&self) -> usize {
-        self.item
-    }
-
     /// From now on this call's requests are taken to be built on something unknown.
     pub fn note_unknown(&self, origin: &Text) {
         _ = self.unknown.set(origin.clone());

@@ -187,6 +187,7 @@ fn steps(flow: &Flow, behaviours: Vec<Behaviour>, is_in_batches: &[bool]) -> Vec
         trigger: built.trigger,
         answers_webhook: built.answers_webhook,
         claims_entries: built.claims_entries,
+        waits: built.waits,
         is_looked_back_to: looked_back_to.contains(node.id.as_str()) || (reads_trigger && node.wires.is_empty()),
         reads_items: node.uses.items,
         is_in_batches: is_in_batches[index],

@@ -51,6 +51,7 @@ pub(crate) struct Step {
     pub trigger: Option<Trigger>,
     pub answers_webhook: bool,
     pub claims_entries: bool,
+    pub waits: bool,
     /// Its items are remembered as ancestors, because an expression looks back to them.
     pub is_looked_back_to: bool,
     pub reads_items: bool,
@@ -67,13 +68,20 @@ impl Plan {
         self.steps.iter().position(|step| step.id == id)
     }
 
+    /// `start` and every node that wires lead to from it.
+    pub(crate) fn nodes_after(&self, start: usize) -> indexmap::IndexSet<usize> {
+        let mut nodes = indexmap::IndexSet::from([start]);
+        for next in 0.. {
+            let Some(&node) = nodes.get_index(next) else { break };
+            nodes.extend(self.steps[node].consumers.iter().flatten().map(|(consumer, _)| *consumer));
+        }
+        nodes
+    }
+
     /// The nodes that a run from `start` can reach, those of sub-flows too, each with its name in reports.
     pub(crate) fn reached_from(&self, start: usize) -> Vec<(String, &Step)> {
-        let mut nodes = indexmap::IndexSet::from([start]);
         let mut reached = Vec::new();
-        for next in 0.. {
-            let Some(step) = nodes.get_index(next).map(|&node| &self.steps[node]) else { break };
-            nodes.extend(step.consumers.iter().flatten().map(|(consumer, _)| *consumer));
+        for step in self.nodes_after(start).into_iter().map(|node| &self.steps[node]) {
             match &step.work {
                 Work::SubFlow(plan) => reached.extend(
                     plan.reached_from(plan.start).into_iter().map(|(id, inner)| (format!("{}/{id}", step.id), inner)),

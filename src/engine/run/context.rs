@@ -1,11 +1,13 @@
 //! All that a node has while it works on an item: the item's scope, and the gate.
 
-use chrono::{DateTime, Utc};
+use std::sync::OnceLock;
+
+use chrono::{DateTime, SecondsFormat, Utc};
 use tadka_flow::{FilledPath, Limits, Text, Value};
-use tadka_gate::{Call, Claim, Entry, Gate, Halt, Located, Mark, Mode, Offer, Reply, Request, Sent};
+use tadka_gate::{Call, Caller, Claim, Entry, Gate, Halt, Located, Mark, Mode, Offer, Reply, Request, Sent};
 
 use super::frame::Frame;
-use super::item::{Ancestor, Claimed, Item, Items};
+use super::item::{Ancestor, Claimed, Item, Items, Ports};
 use super::node_run::{NodeRun, give};
 use crate::node::Given;
 use crate::{Answer, Output, Result};
@@ -17,7 +19,9 @@ pub struct Context<'a> {
     item: &'a Item,
     items: &'a Value,
     lacks_from: Option<&'a Text>,
-    call: Call<'a>,
+    number: usize,
+    /// Made when it is first needed, which for most items is never.
+    call: OnceLock<Call<'a>>,
 }
 
 /// Hides the frame's own lifetime, which nodes have no use for.
@@ -25,6 +29,7 @@ trait AnyFrame: Sync {
     fn run(&self) -> &super::Run;
     fn plan(&self) -> &crate::Plan;
     fn start(&self) -> usize;
+    fn caller(&self, index: usize) -> &Caller;
     fn only_trigger_item(&self) -> Option<&Value>;
     fn give_batch<'a>(&'a self, index: usize, parent: &'a Item, rows: Output) -> futures::future::BoxFuture<'a, bool>;
 }
@@ -36,6 +41,10 @@ impl AnyFrame for Frame<'_> {
 
     fn plan(&self) -> &crate::Plan {
         self.plan
+    }
+
+    fn caller(&self, index: usize) -> &Caller {
+        NodeRun::new(self, index).caller()
     }
 
     fn start(&self) -> usize {
@@ -53,7 +62,7 @@ impl AnyFrame for Frame<'_> {
         mut rows: Output,
     ) -> futures::future::BoxFuture<'a, bool> {
         let node = NodeRun::new(self, index);
-        let mut ports = vec![Items::default(); node.step.ports.len()];
+        let mut ports = node.step.ports.iter().map(|_| Items::default()).collect::<Ports>();
         give(parent, &mut rows, &mut ports);
         node.hand_on(&mut ports);
         Box::pin(self.run_batch(index, ports))
@@ -74,7 +83,8 @@ impl<'a> Context<'a> {
             item,
             items,
             lacks_from: None,
-            call: Call::new(&node.state.caller, number, marks),
+            number,
+            call: if marks.is_empty() { OnceLock::new() } else { Call::new(node.caller(), number, marks).into() },
         }
     }
 
@@ -88,12 +98,12 @@ impl<'a> Context<'a> {
 
     /// The item's place in the node's input, from 0.
     pub fn item_number(&self) -> usize {
-        self.call.item()
+        self.number
     }
 
     /// In a dry run: whether a setting has been filled with something unknown.
     pub fn has_met_unknown(&self) -> bool {
-        self.call.unknown().is_some()
+        self.call.get().is_some_and(|call| call.unknown().is_some())
     }
 
     /// When the run began. A resumed run keeps it.
@@ -111,11 +121,11 @@ impl<'a> Context<'a> {
     }
 
     pub async fn send<R: Request>(&self, request: &R) -> Result<Sent<R::Head>> {
-        self.gate().send(&self.call, request).await
+        self.gate().send(self.call(), request).await
     }
 
     pub async fn read<R: Request>(&self, request: &R) -> Result<Reply<R::Head>> {
-        self.gate().read(&self.call, request).await
+        self.gate().read(self.call(), request).await
     }
 
     /// The item plus `field`: what `value` makes of the reply, or unknown if the write is held.
@@ -127,14 +137,14 @@ impl<'a> Context<'a> {
     ) -> Result<Output> {
         let value = match sent {
             Sent::Done(reply) => value(reply)?,
-            Sent::Held => Value::unknown(format!("the {field} of {}", self.call.caller.label)),
+            Sent::Held => Value::unknown(format!("the {field} of {}", self.call().caller.label)),
         };
         Ok(self.item().with_field(field, value).into())
     }
 
     /// Waits until the time that `deadline` gives for the present.
     pub async fn wait(&self, deadline: impl FnOnce(DateTime<Utc>) -> DateTime<Utc>) -> Result<()> {
-        self.gate().wait(&self.call, deadline).await
+        self.gate().wait(self.call(), deadline).await
     }
 
     /// Holds other nodes back from the file until it is dropped.
@@ -151,7 +161,7 @@ impl<'a> Context<'a> {
             entries: oldest_first,
             sources,
         };
-        let claimed = self.gate().claim(&self.call, claim).await?;
+        let claimed = self.gate().claim(self.call(), claim).await?;
         claimed.remarks.into_iter().for_each(|remark| self.warn(remark));
         let given =
             |(entry, value)| Given { port: 0, value, claims: vec![Claimed { entry, entered_by: Text::default() }] };
@@ -163,7 +173,7 @@ impl<'a> Context<'a> {
         let is_settled = self.frame.give_batch(self.index, self.item, Output::from_iter(rows)).await;
         tokio::task::yield_now().await;
         match is_settled {
-            _ if self.call.caller.stop.is_cancelled() => Err(Halt::Stopped),
+            _ if self.call().caller.stop.is_cancelled() => Err(Halt::Stopped),
             true => Ok(()),
             false => Err(Halt::Suspended),
         }
@@ -182,9 +192,12 @@ impl<'a> Context<'a> {
     }
 
     /// Answers the webhook that started the run, if it is still waiting. The first answer counts.
-    pub fn respond(&self, answer: Answer) {
-        let headers = answer.headers.into_iter().map(|(name, value)| (name, self.mask(&value))).collect();
-        let answer = Answer { status: answer.status, headers, body: self.mask(&answer.body) };
+    pub fn respond(&self, mut answer: Answer) {
+        for text in answer.headers.iter_mut().map(|(_, value)| value).chain([&mut answer.body]) {
+            if let std::borrow::Cow::Owned(masked) = self.gate().secrets().mask(text) {
+                *text = masked;
+            }
+        }
         if let Some(sender) = self.frame.run().responder.lock().take() {
             _ = sender.send(answer);
         } else if self.gate().mode() == Mode::Dry && self.item_number() == 0 {
@@ -198,12 +211,16 @@ impl<'a> Context<'a> {
 
     /// Tells the user of something that went wrong without failing the item.
     pub fn warn(&self, message: String) {
-        self.frame.run().warnings.add(&self.call.caller.label, || message);
+        self.frame.run().warnings.add(&self.call().caller.label, || message);
     }
 
     /// The text with each secret replaced by its name, for anything that is kept or cut short.
     pub fn mask(&self, text: &str) -> String {
         self.gate().secrets().mask(text).into_owned()
+    }
+
+    fn call(&self) -> &Call<'a> {
+        self.call.get_or_init(|| Call::new(self.frame.caller(self.index), self.number, Vec::new()))
     }
 
     fn gate(&self) -> &Gate {
@@ -243,7 +260,11 @@ impl tadka_flow::Context for Context<'_> {
     }
 
     fn now(&self) -> Value {
-        self.frame.run().now_text.clone()
+        self.frame
+            .run()
+            .now_text
+            .get_or_init(|| Context::now(self).to_rfc3339_opts(SecondsFormat::Secs, true).into())
+            .clone()
     }
 
     fn secret(&self, name: &str) -> Value {
@@ -253,11 +274,14 @@ impl tadka_flow::Context for Context<'_> {
 
     fn limits(&self) -> Limits {
         let usual = Limits::for_items(if let Value::List(items) = self.items { items.len() } else { 0 });
-        Limits { time: self.call.caller.timeout.unwrap_or(usual.time), ..usual }
+        Limits {
+            time: self.frame.plan().steps[self.index].common.timeout.map_or(usual.time, |timeout| timeout.0),
+            ..usual
+        }
     }
 
     fn note_unknown(&self, origin: &Text) {
-        self.call.note_unknown(origin);
+        self.call().note_unknown(origin);
     }
 
     fn run_slow(&self, work: &mut dyn FnMut()) {

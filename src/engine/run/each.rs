@@ -50,7 +50,7 @@ impl NodeRun<'_, '_> {
                 self.heed(&setback.halt, number);
                 parked += usize::from(matches!((&setback.halt, work), (Halt::Suspended, Work::SubFlow(_))));
             }
-            self.state.tally().done +=
+            self.tally().done +=
                 usize::from(!matches!(result, Err(Setback { halt: Halt::Stopped | Halt::Suspended, .. })));
             finished.insert(number, result);
             while let Some(result) = finished.remove(&next) {
@@ -90,7 +90,7 @@ impl NodeRun<'_, '_> {
     }
 
     async fn sub_flow(self, plan: &Plan, item: &Item, number: usize, marks: Vec<Mark>) -> Result<Done, Setback> {
-        let (caller, outer) = (&self.state.caller, &self.frame.setting);
+        let (caller, outer) = (self.caller(), &self.frame.setting);
         if self.frame.run.gate.mode() == tadka_gate::Mode::Live {
             caller.take_turn().await?;
         }

@@ -12,11 +12,15 @@ use tadka_flow::{Text, Value};
 use tadka_gate::{Approval, Halt, Mode};
 use tokio_util::sync::CancellationToken;
 
-use super::item::{Item, Items};
+use super::item::{Item, Items, Ports};
 use super::node_run::{NodeRun, NodeState};
-use super::progress::Tally;
+use super::progress::Tallies;
 use super::{Control, Run, Stop};
 use crate::Plan;
+use crate::node::Work;
+
+/// How many ready nodes are looked over at each step, which must not grow with the flow.
+const FEW: usize = 4;
 
 /// Where a flow stands within the run, and what it inherits.
 pub(super) struct Setting {
@@ -57,6 +61,7 @@ pub(super) struct Frame<'r> {
     pub plan: &'r Plan,
     pub setting: Setting,
     pub nodes: Vec<NodeState<'r>>,
+    pub tallies: Tallies,
     /// The trigger's item, where it gave exactly one.
     pub only_trigger_item: OnceLock<Value>,
     stopped_by: Mutex<Option<Stop>>,
@@ -69,14 +74,9 @@ struct Inbox {
 }
 
 impl<'r> Frame<'r> {
-    pub fn new(run: &'r Run, plan: &'r Plan, setting: Setting, tallies: Arc<[Tally]>) -> Self {
-        let nodes = plan
-            .steps
-            .iter()
-            .enumerate()
-            .map(|(index, step)| NodeState::new(run, step, &setting, tallies.clone(), index))
-            .collect();
-        Self { run, plan, setting, nodes, only_trigger_item: OnceLock::new(), stopped_by: Mutex::default() }
+    pub fn new(run: &'r Run, plan: &'r Plan, setting: Setting, tallies: Tallies) -> Self {
+        let nodes = plan.steps.iter().map(|_| NodeState::default()).collect();
+        Self { run, plan, setting, nodes, tallies, only_trigger_item: OnceLock::new(), stopped_by: Mutex::default() }
     }
 
     pub async fn run(&self, input: Vec<Item>) {
@@ -90,7 +90,7 @@ impl<'r> Frame<'r> {
     }
 
     /// Runs what follows `reader` on one batch of its items, and says whether all of it settled.
-    pub async fn run_batch(&self, reader: usize, ports: Vec<Items>) -> bool {
+    pub async fn run_batch(&self, reader: usize, ports: Ports) -> bool {
         let (mut ready, mut inboxes) = (Vec::new(), HashMap::new());
         self.deliver(reader, ports, &mut inboxes, &mut ready);
         self.pass(ready, inboxes, false).await
@@ -107,6 +107,20 @@ impl<'r> Frame<'r> {
             let mut working = FuturesUnordered::new();
             let mut is_settled = true;
             loop {
+                // While no other branch is under way, nodes that only compute need no future.
+                while working.is_empty()
+                    && ready.len() <= FEW
+                    && ready.iter().all(|(node, _)| matches!(self.plan.steps[*node].work, Work::Pure(_)))
+                    && let Some((node, input)) = ready.pop()
+                    && let Work::Pure(pure) = &self.plan.steps[node].work
+                {
+                    let ports = NodeRun::new(self, node).work_at_once(&**pure, input, is_last);
+                    is_settled &= !ports[0].is_unsettled;
+                    self.deliver(node, ports, &mut inboxes, &mut ready);
+                }
+                if ready.is_empty() && working.is_empty() {
+                    return is_settled;
+                }
                 working.extend(
                     ready.drain(..).map(|(node, input)| async move {
                         (node, NodeRun::new(self, node).work(input, is_last).await)
@@ -125,13 +139,7 @@ impl<'r> Frame<'r> {
         .boxed()
     }
 
-    fn deliver(
-        &self,
-        node: usize,
-        ports: Vec<Items>,
-        inboxes: &mut HashMap<usize, Inbox>,
-        ready: &mut Vec<(usize, Items)>,
-    ) {
+    fn deliver(&self, node: usize, ports: Ports, inboxes: &mut HashMap<usize, Inbox>, ready: &mut Vec<(usize, Items)>) {
         for (items, consumers) in ports.into_iter().zip(&self.plan.steps[node].consumers) {
             for (&(consumer, wire), items) in consumers.iter().zip(std::iter::repeat_n(items, consumers.len())) {
                 let wires = self.plan.steps[consumer].wires.len();

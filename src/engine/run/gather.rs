@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use tadka_flow::{NodeState, Text, Value};
 use tadka_gate::{Effect, Halt, Mark};
 
-use super::item::{Item, Items};
+use super::item::{Item, Items, Ports};
 use super::node_run::{MOST_KEPT, NodeRun};
 use super::{Context, without_hogging};
 use crate::node::{AnyGathering, AnyGroup};
@@ -16,7 +16,7 @@ use crate::{Gathered, Reach};
 pub(super) struct Groups<'r> {
     open: IndexMap<Text, Group<'r>>,
     /// What earlier batches sent to the ports, such as failed items.
-    held_back: Vec<Items>,
+    held_back: Ports,
     kept: usize,
 }
 
@@ -32,7 +32,11 @@ struct Group<'r> {
 }
 
 impl Groups<'_> {
-    pub fn hold_back(&mut self, ports: Vec<Items>) {
+    pub fn items(&self) -> impl Iterator<Item = &[Item]> {
+        self.open.values().map(|group| &group.items[..])
+    }
+
+    pub fn hold_back(&mut self, ports: Ports) {
         self.held_back.resize(ports.len(), Items { is_dormant: true, ..Items::default() });
         for (held, port) in self.held_back.iter_mut().zip(ports) {
             held.join(port);
@@ -60,14 +64,21 @@ impl<'r> NodeRun<'_, 'r> {
             && self.step.is_in_batches
             && self.step.is_last()
             && !self.frame.setting.is_output_needed;
-        let groups = &mut *self.state.groups.lock();
+        let mut groups = self.state.groups.lock();
+        let groups = &mut **groups.get_or_insert_default();
+        let mut has_halted = false;
         without_hogging(input.list.iter().zip(first..), |(item, number)| {
             let cx = Context::new(self, item, number, &items, Vec::new());
             let mut add = || {
-                if self.frame.is_stopping() {
+                if has_halted || (number % 64 == 0 && self.frame.is_stopping()) {
                     return Err(Halt::Stopped);
                 }
-                let group = groups.open.entry(node.group_of(&cx)?).or_insert_with(|| Group::new(node));
+                // Most nodes have one group, and most items belong where the last one did.
+                let key = node.group_of(&cx)?;
+                let group = match groups.open.len().checked_sub(1) {
+                    Some(last) if groups.open.last().is_some_and(|(known, _)| *known == key) => &mut groups.open[last],
+                    _ => groups.open.entry(key).or_insert_with(|| Group::new(node)),
+                };
                 // Adding to a file is not repeated for an entry that an earlier run got this far with.
                 let marks = if node.effect() == Effect::Write { self.marks_for(item) } else { Vec::new() };
                 if self.frame.run.gate.finished_write(&marks).is_none() {
@@ -86,12 +97,13 @@ impl<'r> NodeRun<'_, 'r> {
             };
             if let Err(halt) = add() {
                 self.set_back(std::slice::from_ref(item), Some(number), halt.into(), ports);
+                has_halted = self.frame.is_stopping();
             }
         });
     }
 
-    pub(super) async fn finish_groups(self, node: &'r dyn AnyGathering, is_last: bool, ports: &mut Vec<Items>) {
-        let mut groups = std::mem::take(&mut *self.state.groups.lock());
+    pub(super) async fn finish_groups(self, node: &'r dyn AnyGathering, is_last: bool, ports: &mut Ports) {
+        let mut groups = self.state.groups.lock().take().unwrap_or_default();
         groups.hold_back(std::mem::take(ports));
         *ports = groups.held_back;
         let Items { lacks_from, is_unsettled, is_dormant, .. } = ports[0].emptied();
@@ -103,7 +115,7 @@ impl<'r> NodeRun<'_, 'r> {
             && !is_dormant
             && !self.frame.is_stopping()
         {
-            self.state.tally().state = NodeState::Running;
+            self.tally().state = NodeState::Running;
             open.push(Group { has_work: true, ..Group::new(node) });
         }
 
@@ -122,10 +134,10 @@ impl<'r> NodeRun<'_, 'r> {
                 true => state.finish(&cx).await,
                 false => Ok(Gathered::Same),
             };
-            self.state.tally().done += items.len() + let_go;
+            self.tally().done += items.len() + let_go;
             match result {
                 Ok(Gathered::Same) => {
-                    self.state.tally().ports[0].count += let_go;
+                    self.tally().add_given(0, let_go);
                     passed.extend(numbers.into_iter().zip(items));
                 }
                 Ok(Gathered::Reordered(order)) => {

@@ -34,6 +34,9 @@ pub(crate) struct Claimed {
     pub entered_by: Text,
 }
 
+/// The items on each of a node's ports.
+pub(super) type Ports = smallvec::SmallVec<Items, 2>;
+
 /// Items on a wire.
 #[derive(Clone, Default)]
 pub(super) struct Items {

@@ -7,13 +7,14 @@ mod gather;
 mod item;
 mod node_run;
 mod progress;
+mod pure;
 mod remarks;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use tadka_flow::{NodeReport, Remark, Status, Value};
 use tadka_gate::{EntryId, Gate, Halt, Pace, Place};
@@ -26,15 +27,25 @@ pub use progress::Control;
 use crate::{Answer, Plan};
 use frame::{Frame, Setting};
 use item::Item;
+use node_run::NodeRun;
 use remarks::Remarks;
 
 /// The longest wait that a run started by hand sits out.
 pub(crate) const PATIENCE_OF_A_PERSON: Duration = Duration::from_hours(1);
 
+/// How much a run's report says of its nodes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    /// Nothing: nobody reads it, and the journal can tell later.
+    Outcome,
+    LastItems,
+    AllItems,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
     pub start: usize,
-    pub keeps_all_items: bool,
+    pub detail: Detail,
     /// In a preview, each port gives no more than this.
     pub most_items: Option<usize>,
     /// The trigger is only looking, and if it finds nothing, nothing else runs.
@@ -47,7 +58,7 @@ pub(crate) struct Options {
 pub(crate) struct Run {
     pub gate: Gate,
     now: DateTime<Utc>,
-    now_text: Value,
+    now_text: OnceLock<Value>,
     options: Options,
     pub responder: Mutex<Option<oneshot::Sender<Answer>>>,
     blocked: Remarks,
@@ -87,7 +98,7 @@ impl Run {
         Self {
             gate,
             now,
-            now_text: now.to_rfc3339_opts(SecondsFormat::Secs, true).into(),
+            now_text: OnceLock::new(),
             options,
             responder: Mutex::default(),
             blocked: Remarks::keeping(1),
@@ -97,7 +108,7 @@ impl Run {
         }
     }
 
-    pub async fn execute(&self, plan: &Plan, input: &[Value], control: &Control) -> Outcome {
+    pub async fn execute(&self, plan: &Arc<Plan>, input: &[Value], control: &Control) -> Outcome {
         let frame = Frame::new(self, plan, Setting::outermost(self.options.start, control), control.watch(plan));
         frame.run(input.iter().cloned().map(Item::new).collect()).await;
 
@@ -118,7 +129,10 @@ impl Run {
         Outcome {
             status,
             error: error.map(masked),
-            nodes: frame.nodes.iter().map(|node| node.report(|value| secrets.mask_value(value))).collect(),
+            nodes: (0..plan.steps.len())
+                .take_while(|_| self.options.detail != Detail::Outcome)
+                .map(|node| NodeRun::new(&frame, node).report())
+                .collect(),
             blocked,
             warnings: self.warnings.take().into_iter().map(masked).collect(),
             loose_ends: std::mem::take(&mut self.loose_ends.lock()),
@@ -130,10 +144,13 @@ impl Run {
 fn without_hogging<T>(elements: impl IntoIterator<Item = T>, mut work: impl FnMut(T)) {
     const FAIR_SHARE: Duration = Duration::from_millis(2);
     let mut elements = elements.into_iter();
-    elements.by_ref().take(4).for_each(&mut work);
     let mut started = None;
-    while let Some(element) = elements.next() {
+    // Reading the clock costs more than most items do.
+    while elements.by_ref().take(8).fold(0, |done, element| {
         work(element);
+        done + 1
+    }) == 8
+    {
         if started.get_or_insert_with(std::time::Instant::now).elapsed() > FAIR_SHARE {
             return tadka_gate::blocking(|| elements.for_each(work));
         }

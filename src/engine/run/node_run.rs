@@ -1,18 +1,19 @@
 //! What is done around every node's own work: counting, `on_error`, ancestors, and stopping.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tadka_flow::{NodeReport, NodeState as State, Object, OnError, Text, Value, count, shorten};
+use tadka_flow::{NodeReport, NodeState as State, Object, OnError, Rate, Text, Value, count, shorten};
 use tadka_gate::{Approval, Caller, Effect, EntryId, Halt, Mark, Mode, Pace, Place};
 
-use super::frame::{Frame, Setting};
+use super::frame::Frame;
 use super::gather::Groups;
-use super::item::{Item, Items};
-use super::progress::Tally;
-use super::{Context, PATIENCE_OF_A_PERSON, Run, without_hogging};
+use super::item::{Item, Items, Ports};
+use super::progress::Counts;
+use super::{Detail, PATIENCE_OF_A_PERSON};
 use crate::node::Work;
 use crate::plan::Step;
 use crate::{Output, Pure};
@@ -20,57 +21,15 @@ use crate::{Output, Pure};
 /// How many items of a file read in batches are kept for the report.
 pub(super) const MOST_KEPT: usize = 10_000;
 
-/// One node in one frame. It lasts across batches.
+/// One node in one frame. It lasts across batches, and most nodes never need any of it.
+#[derive(Default)]
 pub(super) struct NodeState<'r> {
-    pub caller: Caller,
-    tallies: Arc<[Tally]>,
-    index: usize,
+    caller: OnceLock<Box<Caller>>,
     /// By port, the items that the report or the calling flow wants.
     pub kept: Mutex<Vec<Items>>,
-    pub groups: Mutex<Groups<'r>>,
+    pub groups: Mutex<Option<Box<Groups<'r>>>>,
     /// How many items of each claimed entry have come.
-    arrivals: Mutex<HashMap<EntryId, usize>>,
-}
-
-impl NodeState<'_> {
-    pub fn new(run: &Run, step: &Step, setting: &Setting, tallies: Arc<[Tally]>, index: usize) -> Self {
-        let after =
-            |prefix: &str| if prefix.is_empty() { step.id.clone() } else { Text::from(format!("{prefix}{}", step.id)) };
-        let label = after(&setting.label);
-        let caller = Caller {
-            path: after(&setting.path),
-            flows: setting.flows.clone(),
-            timeout: step.common.timeout.map(|timeout| timeout.0),
-            retries: step.common.retries.unwrap_or(setting.retries),
-            pace: step
-                .common
-                .rate
-                .map(|rate| run.paces.lock().entry(label.clone()).or_insert_with(|| Pace::new(rate.0).into()).clone()),
-            approval: setting.approval.max(match &step.work {
-                _ if !step.common.approve => Approval::None,
-                Work::Each(node) if node.effect() == Effect::Read => Approval::All,
-                _ => Approval::Writes,
-            }),
-            // Going through the batches again after each wait would take longer and longer.
-            patience: if step.is_in_batches { PATIENCE_OF_A_PERSON } else { run.options.patience },
-            writes: setting.writes.as_ref().unwrap_or(&tallies[index].writes).clone(),
-            stop: setting.stop.clone(),
-            label,
-        };
-        Self { caller, tallies, index, kept: Mutex::default(), groups: Mutex::default(), arrivals: Mutex::default() }
-    }
-
-    pub fn tally(&self) -> parking_lot::MutexGuard<'_, NodeReport> {
-        self.tallies[self.index].report.lock()
-    }
-
-    pub fn report(&self, mask: impl Fn(&Value) -> Value) -> NodeReport {
-        let mut report = self.tallies[self.index].snapshot();
-        for (port, kept) in report.ports.iter_mut().zip(self.kept.lock().iter()) {
-            port.items = kept.list.iter().map(|item| mask(&item.value)).collect();
-        }
-        report
-    }
+    arrivals: Mutex<BTreeMap<EntryId, usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -98,64 +57,122 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         Self { frame, index, step: &frame.plan.steps[index], state: &frame.nodes[index] }
     }
 
-    /// The items for each port, or `None` from a node that waits for more batches.
-    pub async fn work(self, input: Items, is_last: bool) -> Option<Vec<Items>> {
-        let mut ports = vec![input.emptied(); self.step.ports.len()];
-        if input.is_unsettled {
-            self.frame.leave_unfinished(&input.list, false);
-            return Some(ports);
+    pub fn tally(self) -> parking_lot::MutexGuard<'f, Counts> {
+        self.frame.tallies[self.index].counts.lock()
+    }
+
+    /// The node as the gate knows it.
+    pub fn caller(self) -> &'f Caller {
+        let (step, setting, run) = (self.step, &self.frame.setting, self.frame.run);
+        self.state.caller.get_or_init(|| {
+            let after = |prefix: &str| {
+                if prefix.is_empty() { step.id.clone() } else { Text::from(format!("{prefix}{}", step.id)) }
+            };
+            let label = after(&setting.label);
+            let pace =
+                |rate: Rate| run.paces.lock().entry(label.clone()).or_insert_with(|| Pace::new(rate.0).into()).clone();
+            Box::new(Caller {
+                path: after(&setting.path),
+                flows: setting.flows.clone(),
+                timeout: step.common.timeout.map(|timeout| timeout.0),
+                retries: step.common.retries.unwrap_or(setting.retries),
+                pace: step.common.rate.map(pace),
+                approval: setting.approval.max(match &step.work {
+                    _ if !step.common.approve => Approval::None,
+                    Work::Each(node) if node.effect() == Effect::Read => Approval::All,
+                    _ => Approval::Writes,
+                }),
+                // Going through the batches again after each wait would take longer and longer.
+                patience: if step.is_in_batches { PATIENCE_OF_A_PERSON } else { run.options.patience },
+                writes: setting
+                    .writes
+                    .as_ref()
+                    .unwrap_or_else(|| self.frame.tallies[self.index].writes.get_or_init(Arc::default))
+                    .clone(),
+                stop: setting.stop.clone(),
+                label,
+            })
+        })
+    }
+
+    pub fn report(self) -> NodeReport {
+        let mut report = self.frame.tallies[self.index].report(self.step);
+        for (port, kept) in report.ports.iter_mut().zip(self.state.kept.lock().iter()) {
+            port.items = kept.list.iter().map(|item| self.frame.run.gate.secrets().mask_value(&item.value)).collect();
         }
-        let (first, has_started) = {
-            let mut tally = self.state.tally();
-            let first = tally.received;
-            tally.received += input.list.len();
-            if tally.state == State::Pending && !input.list.is_empty() && !self.frame.is_stopping() {
-                tally.state = State::Running;
-            }
-            (first, tally.state != State::Pending)
+        report
+    }
+
+    /// The items for each port, or `None` from a node that waits for more batches.
+    pub async fn work(self, input: Items, is_last: bool) -> Option<Ports> {
+        let (first, mut ports) = match self.begin(&input) {
+            ControlFlow::Continue(begun) => begun,
+            ControlFlow::Break(unsettled) => return Some(unsettled),
         };
         match &self.step.work {
-            _ if self.frame.is_stopping() && !has_started && !input.list.is_empty() => {
-                self.frame.leave_unfinished(&input.list, false);
-                self.frame.stop(&self.state.caller.label, Halt::Stopped);
-                return Some(vec![Items { is_unsettled: true, ..Items::default() }; ports.len()]);
-            }
             Work::Pure(node) => self.apply(&**node, &input, first, &mut ports),
             Work::Gathering(node) => {
                 self.gather(&**node, &input, first, &mut ports);
                 if !is_last && self.step.work.spans_batches() {
-                    self.state.groups.lock().hold_back(ports);
+                    self.state.groups.lock().get_or_insert_default().hold_back(ports);
                     return None;
                 }
                 self.finish_groups(&**node, is_last, &mut ports).await;
             }
             _ => self.each_item(&input, first, &mut ports).await,
         }
+        Some(self.end(&input, ports, is_last))
+    }
+
+    /// As `work`, without the cost of a future, for a node that never waits.
+    pub fn work_at_once(self, node: &dyn Pure, input: Items, is_last: bool) -> Ports {
+        match self.begin(&input) {
+            ControlFlow::Continue((first, mut ports)) => {
+                self.apply(node, &input, first, &mut ports);
+                self.end(&input, ports, is_last)
+            }
+            ControlFlow::Break(unsettled) => unsettled,
+        }
+    }
+
+    /// The number of the first item and the empty ports; or, if the node must not start, what it gives instead.
+    fn begin(self, input: &Items) -> ControlFlow<Ports, (usize, Ports)> {
+        let mut ports: Ports = self.step.ports.iter().map(|_| input.emptied()).collect();
+        let is_stopped = !input.list.is_empty() && self.frame.is_stopping();
+        if input.is_unsettled || is_stopped {
+            self.frame.leave_unfinished(&input.list, false);
+            if !input.is_unsettled {
+                self.frame.stop(&self.caller().label, Halt::Stopped);
+            }
+            ports.iter_mut().for_each(|port| port.is_unsettled = true);
+            let mut tally = self.tally();
+            if tally.state == State::Running {
+                tally.state = State::Stopped;
+            }
+            // What earlier batches brought will not be finished either.
+            self.state
+                .groups
+                .lock()
+                .iter()
+                .flat_map(|groups| groups.items())
+                .for_each(|items| self.frame.leave_unfinished(items, false));
+            return ControlFlow::Break(ports);
+        }
+        let mut tally = self.tally();
+        let first = tally.received;
+        tally.received += input.list.len();
+        if tally.state == State::Pending && !input.list.is_empty() {
+            tally.state = State::Running;
+        }
+        ControlFlow::Continue((first, ports))
+    }
+
+    fn end(self, input: &Items, mut ports: Ports, is_last: bool) -> Ports {
         self.hand_on(&mut ports);
         if is_last {
             self.settle(input.lacks_from.as_ref(), &ports);
         }
-        Some(ports)
-    }
-
-    fn apply(self, node: &dyn Pure, input: &Items, first: usize, ports: &mut [Items]) {
-        let items = self.items_value(&input.list, input.lacks_from.as_ref());
-        let mut output = Output::default();
-        without_hogging(input.list.iter().zip(first..), |(item, number)| {
-            let result = if self.frame.is_stopping() {
-                Err(Halt::Stopped)
-            } else {
-                node.apply(&Context::new(self, item, number, &items, Vec::new()), &mut output)
-            };
-            match result {
-                Ok(()) => give(item, &mut output, ports),
-                Err(halt) => {
-                    output.0.clear();
-                    self.set_back(std::slice::from_ref(item), Some(number), halt.into(), ports);
-                }
-            }
-        });
-        self.state.tally().done += input.list.len();
+        ports
     }
 
     /// What expressions see as `items`. With some missing, anything said of all of them would be invented.
@@ -181,7 +198,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
     /// Applies `on_error` to one item, numbered, or to a group.
     pub fn set_back(self, items: &[Item], number: Option<usize>, setback: Setback, ports: &mut [Items]) {
         let Setback { halt, inner_node } = setback;
-        let (run, label) = (self.frame.run, &self.state.caller.label);
+        let (run, label) = (self.frame.run, &self.caller().label);
         let node = inner_node.as_ref().unwrap_or(label);
         let located = |cause: &str, what_happened: &str| match (number, items) {
             (Some(number), [item]) if inner_node.is_none() => {
@@ -198,7 +215,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             (Halt::Blocked(why), _) => {
                 run.blocked.add(label, || why);
                 ports.iter_mut().for_each(|port| _ = port.lacks_from.get_or_insert_with(|| label.clone()));
-                self.state.tally().state = State::Blocked;
+                self.tally().state = State::Blocked;
                 return;
             }
             (Halt::Skipped, _) => return run.warnings.add(label, || located("its write was uncertain", "skipped")),
@@ -232,7 +249,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         ports.iter_mut().for_each(|port| port.is_unsettled = true);
         self.frame.leave_unfinished(items, matches!(halt, Halt::Failed(_)));
         self.frame.stop(node, halt);
-        let mut tally = self.state.tally();
+        let mut tally = self.tally();
         tally.state = if tally.state == State::Failed || (tally.state == State::Waiting && state == State::Stopped) {
             tally.state
         } else {
@@ -245,7 +262,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         match halt {
             Halt::Failed(_) if self.step.common.on_error == OnError::Stop => {
                 self.frame.run.loose_ends.lock().failed.push(Place {
-                    node: self.state.caller.path.clone(),
+                    node: self.caller().path.clone(),
                     item: number,
                     request: 0,
                 });
@@ -277,10 +294,12 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         {
             _ = frame.only_trigger_item.set(only.value.clone());
         }
-        for (counted, port) in self.state.tally().ports.iter_mut().zip(&*ports) {
-            counted.count += port.list.len();
+        let is_outermost = frame.setting.flows.is_empty();
+        if is_outermost && frame.run.options.detail == Detail::Outcome {
+            return;
         }
-        if step.is_last() || (frame.run.options.keeps_all_items && frame.setting.flows.is_empty()) {
+        ports.iter().enumerate().for_each(|(index, port)| self.tally().add_given(index, port.list.len()));
+        if step.is_last() || (is_outermost && frame.run.options.detail == Detail::AllItems) {
             let is_streamed = (step.is_in_batches || step.work.gives_batches()) && !frame.setting.is_output_needed;
             let mut kept = self.state.kept.lock();
             kept.resize_with(ports.len(), Items::default);
@@ -293,14 +312,19 @@ impl<'f, 'r> NodeRun<'f, 'r> {
     }
 
     fn settle(self, lacks_from: Option<&Text>, ports: &[Items]) {
-        let (run, caller) = (self.frame.run, &self.state.caller);
-        let mut tally = self.state.tally();
-        let has_held = matches!(run.gate.mode(), Mode::Dry | Mode::Replay) && caller.writes.load(Ordering::Relaxed) > 0;
+        let run = self.frame.run;
+        if run.options.detail == Detail::Outcome {
+            return;
+        }
+        let has_written = self.state.caller.get().is_some_and(|caller| caller.writes.load(Ordering::Relaxed) > 0);
+        let has_held = has_written && matches!(run.gate.mode(), Mode::Dry | Mode::Replay);
+        let mut tally = self.tally();
         tally.state = match (tally.state, lacks_from) {
             (State::Pending, _) if self.frame.is_stopping() => State::Pending,
             (State::Pending, Some(blocked)) => {
-                run.blocked
-                    .add(&caller.label, || format!("its items would come through `{blocked}`, which is blocked"));
+                run.blocked.add(&self.caller().label, || {
+                    format!("its items would come through `{blocked}`, which is blocked")
+                });
                 State::Blocked
             }
             (State::Pending, None) => State::Skipped,

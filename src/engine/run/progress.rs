@@ -4,28 +4,42 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use tadka_flow::{List, NodeReport, NodeState, PortReport};
 use tokio_util::sync::CancellationToken;
 
 use crate::Plan;
+use crate::plan::Step;
 
 /// Made before a run, and given to one run only.
 #[derive(Clone, Default)]
 pub struct Control {
     pub(super) stop: CancellationToken,
-    tallies: Arc<OnceLock<Arc<[Tally]>>>,
+    watched: Arc<OnceLock<(Arc<Plan>, Tallies)>>,
 }
 
-/// How far one node has got.
+pub(super) type Tallies = Arc<[Tally]>;
+
+/// How far one node has got. Making one allocates nothing, since every run makes one for every node.
+#[derive(Default)]
 pub(super) struct Tally {
-    pub report: Mutex<NodeReport>,
-    pub writes: Arc<AtomicUsize>,
+    pub counts: Mutex<Counts>,
+    /// Shared with the gate and with the node's sub-flows.
+    pub writes: OnceLock<Arc<AtomicUsize>>,
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    pub state: NodeState,
+    pub received: usize,
+    pub done: usize,
+    given: SmallVec<usize, 3>,
 }
 
 impl Control {
     /// One that also stops when `parent` does.
     pub(crate) fn under(parent: &CancellationToken) -> Self {
-        Self { stop: parent.child_token(), tallies: Arc::default() }
+        Self { stop: parent.child_token(), watched: Arc::default() }
     }
 
     /// No new work starts. Writes in flight finish, and the run ends as interrupted.
@@ -35,36 +49,48 @@ impl Control {
 
     /// Each node's state and counts so far.
     pub fn progress(&self) -> Vec<NodeReport> {
-        self.tallies.get().into_iter().flat_map(|tallies| tallies.iter()).map(Tally::snapshot).collect()
+        let nodes = self.watched.get().into_iter().flat_map(|(plan, tallies)| plan.steps.iter().zip(tallies.iter()));
+        nodes.map(|(step, tally)| tally.report(step)).collect()
     }
 
-    pub(super) fn watch(&self, plan: &Plan) -> Arc<[Tally]> {
+    pub(super) fn watch(&self, plan: &Arc<Plan>) -> Tallies {
         let tallies = Tally::for_plan(plan);
-        _ = self.tallies.set(tallies.clone());
+        _ = self.watched.set((plan.clone(), tallies.clone()));
         tallies
     }
 }
 
+impl Counts {
+    pub fn add_given(&mut self, port: usize, items: usize) {
+        if self.given.len() <= port {
+            self.given.resize(port + 1, 0);
+        }
+        self.given[port] += items;
+    }
+}
+
 impl Tally {
-    pub fn for_plan(plan: &Plan) -> Arc<[Self]> {
-        let no_items = List::default();
-        let report = |step: &crate::plan::Step| NodeReport {
-            id: step.id.to_string(),
-            state: NodeState::Pending,
-            received: 0,
-            done: 0,
-            writes: 0,
-            is_last: step.is_last(),
-            ports: step
-                .ports
-                .iter()
-                .map(|name| PortReport { name: name.clone(), count: 0, items: no_items.clone() })
-                .collect(),
-        };
-        plan.steps.iter().map(|step| Self { report: report(step).into(), writes: Arc::default() }).collect()
+    pub fn for_plan(plan: &Plan) -> Tallies {
+        plan.steps.iter().map(|_| Self::default()).collect()
     }
 
-    pub fn snapshot(&self) -> NodeReport {
-        NodeReport { writes: self.writes.load(Ordering::Relaxed), ..self.report.lock().clone() }
+    pub fn report(&self, step: &Step) -> NodeReport {
+        let counts = self.counts.lock();
+        let Counts { state, received, done, ref given } = *counts;
+        let port = |(index, name): (usize, &String)| PortReport {
+            name: name.clone(),
+            count: given.get(index).copied().unwrap_or(0),
+            items: List::default(),
+        };
+        let writes = self.writes.get().map_or(0, |writes| writes.load(Ordering::Relaxed));
+        NodeReport {
+            id: step.id.to_string(),
+            state,
+            received,
+            done,
+            writes,
+            is_last: step.is_last(),
+            ports: step.ports.iter().enumerate().map(port).collect(),
+        }
     }
 }

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::json;
-use tadka_flow::{List, Report, Status, Text, Value};
+use tadka_flow::{List, Report, Status, Text};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::task::JoinHandle;
 
 use super::{Live, Server};
+use crate::run::Detail;
 use crate::runner::{Finished, Job};
 use crate::store::Purpose;
 use crate::store::hosted::{Cause, Due, Firing, Recorded};
@@ -24,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const RETRY_RECORDING: Duration = Duration::from_secs(5);
 
 pub(super) struct Lane {
-    turns: Arc<Semaphore>,
+    pub turns: Arc<Semaphore>,
     /// How many runs are queued or at work, by trigger.
     open: Mutex<HashMap<Text, usize>>,
 }
@@ -107,7 +108,7 @@ impl Server {
                 server.note_failing(&live, trigger, None);
             }
             let (receipt, responder) = if is_receipt { (sender, None) } else { (None, sender) };
-            answer(receipt, accepted(run));
+            answer(receipt, answer_for(None, Some(run)));
             // A run that must wait its turn keeps nothing in memory.
             Ok(server.see_through(run, ticket, turn.map(|turn| (turn, job)), responder).await)
         })
@@ -123,7 +124,7 @@ impl Server {
     ) -> Result<(Recorded, Job), String> {
         let (prepared, at) = (live.prepared.clone(), self.engine.clock().now());
         let secrets = prepared.secrets(self.engine.secrets()).map_err(|missing| missing.to_string())?;
-        let sealed_input = secrets.seal(Value::from(input.clone()).to_json().as_bytes())?;
+        let sealed_input = secrets.seal_value(&input.clone().into())?;
         let recorded = self
             .engine
             .store
@@ -172,15 +173,7 @@ impl Server {
         if !matches!(status, Some(Status::Ok) | None) {
             self.wake();
         }
-        _ = responder.map(|sender| {
-            sender.send(match status {
-                Some(Status::Ok) => Answer { status: 204, headers: Vec::new(), body: String::new() },
-                Some(Status::Failed | Status::Uncertain) => {
-                    Answer::json(500, json!({ "id": run.to_string(), "error": "the run failed" }))
-                }
-                _ => accepted(run),
-            })
-        });
+        _ = responder.map(|sender| sender.send(answer_for(status, Some(run))));
         report
     }
 
@@ -202,11 +195,12 @@ impl Server {
                 None => self.engine.job_to_resume(run).await?,
             };
             job.options.patience = PATIENCE;
+            job.options.detail = if job.options.is_poll { Detail::LastItems } else { Detail::Outcome };
             job.responder = responder.take();
             self.engine.execute(job, control).await
         };
         match work.await {
-            Ok(Finished { report, responder: unanswered, is_recorded }) => {
+            Ok(Finished { report, responder: unanswered, is_recorded, .. }) => {
                 *responder = unanswered;
                 is_recorded.then_some(Some(report)).ok_or(())
             }
@@ -218,6 +212,13 @@ impl Server {
     }
 }
 
-fn accepted(run: RunId) -> Answer {
-    Answer::json(202, json!({ "id": run.to_string() }))
+/// What a sender is told where no `respond` has spoken.
+pub(super) fn answer_for(status: Option<Status>, run: Option<RunId>) -> Answer {
+    match (status, run.map(|run| run.to_string())) {
+        (Some(Status::Ok), _) => Answer { status: 204, headers: Vec::new(), body: String::new() },
+        (Some(Status::Failed | Status::Uncertain), id) | (_, id @ None) => {
+            Answer::json(500, json!({ "id": id, "error": "the run failed" }))
+        }
+        (_, id) => Answer::json(202, json!({ "id": id })),
+    }
 }

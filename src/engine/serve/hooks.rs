@@ -16,6 +16,8 @@ use tokio::sync::{Semaphore, oneshot};
 use super::dispatch::Listener;
 use super::{Live, Server};
 use crate::prepared::Prepared;
+use crate::runner::Job;
+use crate::store::Purpose;
 use crate::store::hosted::Cause;
 use crate::{Answer, Delivery, Hook, Trigger};
 
@@ -33,6 +35,7 @@ struct Route {
     hook: Arc<dyn Hook>,
     /// A `respond` node follows it.
     waits_for_response: bool,
+    only_answers: bool,
     room: Semaphore,
 }
 
@@ -47,11 +50,12 @@ impl Routes {
             if let Trigger::Hook(hook) = trigger {
                 let waits_for_response =
                     live.prepared.plan.reached_from(node).iter().any(|(_, step)| step.answers_webhook);
+                let only_answers = super::at_once::only_answers(&live.prepared.plan, node);
                 let room = Semaphore::new(KILOBYTES_IN_FLIGHT.max(hook.max_bytes() / 500));
-                self.0
-                    .entry(hook.path().to_owned())
-                    .or_default()
-                    .push(Route { live: live.clone(), node, hook: hook.clone(), waits_for_response, room }.into());
+                self.0.entry(hook.path().to_owned()).or_default().push(
+                    Route { live: live.clone(), node, hook: hook.clone(), waits_for_response, only_answers, room }
+                        .into(),
+                );
             }
         }
     }
@@ -129,10 +133,21 @@ impl Server {
         }
         let (bytes, _room) = read(body, &route).await?;
         let admitted = hook.admit(&delivery, bytes.into()).await?;
+        let input = vec![admitted.item].into();
+        // A delivery id is a promise to run once, and a failing disk must refuse new work.
+        if route.only_answers
+            && admitted.id.is_none()
+            && self.engine.store.is_sound()
+            && let Ok(turn) = live.lane.turns.clone().try_acquire_owned()
+        {
+            let job =
+                Job::new(live.prepared.clone(), secrets.clone(), Some(*node), input, delivery.now, Purpose::Afterwards);
+            return self.answer_at_once(job, turn).await.ok_or_else(failed);
+        }
         let (sender, answer) = oneshot::channel();
         let listener = if route.waits_for_response { Listener::Response(sender) } else { Listener::Receipt(sender) };
-        self.fire(live.clone(), *node, vec![admitted.item].into(), Cause::Delivery(admitted.id), listener);
-        answer.await.map_err(|_| Answer::refusal(500, "the run failed"))
+        self.fire(live.clone(), *node, input, Cause::Delivery(admitted.id), listener);
+        answer.await.map_err(|_| failed())
     }
 }
 
@@ -163,7 +178,9 @@ async fn read(body: Body, route: &Route) -> Result<(Vec<u8>, Vec<tokio::sync::Se
     if body.size_hint().lower() > most as u64 {
         return Err(too_large());
     }
-    let (mut bytes, mut room, mut chunks) = (Vec::new(), Vec::new(), body.into_data_stream());
+    // Pages that no byte arrives for are never touched.
+    let expected = body.size_hint().lower() as usize;
+    let (mut bytes, mut room, mut chunks) = (Vec::with_capacity(expected), Vec::new(), body.into_data_stream());
     while let Some(chunk) = tokio::time::timeout(SLOWEST_CHUNK, chunks.next())
         .await
         .map_err(|_| Answer::refusal(408, "the body came too slowly"))?
@@ -172,15 +189,21 @@ async fn read(body: Body, route: &Route) -> Result<(Vec<u8>, Vec<tokio::sync::Se
         if bytes.len() + chunk.len() > most {
             return Err(too_large());
         }
-        room.push(
-            route
-                .room
-                .try_acquire_many((chunk.len() / 1000) as u32)
-                .map_err(|_| busy("too many large bodies are arriving at once"))?,
-        );
+        if let kilobytes @ 1.. = (chunk.len() / 1000) as u32 {
+            room.push(
+                route
+                    .room
+                    .try_acquire_many(kilobytes)
+                    .map_err(|_| busy("too many large bodies are arriving at once"))?,
+            );
+        }
         bytes.extend_from_slice(&chunk);
     }
     Ok((bytes, room))
+}
+
+fn failed() -> Answer {
+    Answer::refusal(500, "the run failed")
 }
 
 pub(super) fn busy(why: &str) -> Answer {

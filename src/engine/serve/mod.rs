@@ -1,5 +1,6 @@
 //! Serving: the enabled flows' triggers are watched, and the runs that they start are seen through.
 
+mod at_once;
 mod dispatch;
 mod hooks;
 mod sweep;
@@ -199,6 +200,7 @@ impl Server {
         self.stopping.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+        self.engine.store.write_unwritten().await;
     }
 
     fn activate(self: &Arc<Self>, prepared: Arc<Prepared>) {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use rusqlite::{OptionalExtension, params};
-use tadka_flow::{RunInfo, Status};
+use tadka_flow::{Remark, RunInfo, Status};
 
 use super::Store;
 use super::history::{self, Filter};
-use super::runs::{self, NewRun, RunId};
+use super::runs::{self, Ending, NewRun, RunId};
 use crate::prepared::Prepared;
 
 /// What made a trigger fire. It is recorded together with the run, so that it never starts another.
@@ -43,7 +43,7 @@ pub(crate) struct Due {
 impl Store {
     pub async fn record_firing(&self, firing: Firing) -> Result<Recorded, String> {
         let owner = self.owner()?;
-        self.call(move |database| {
+        self.record(move |database| {
             let Firing { prepared, trigger, cause, sealed_input, status, at } = firing;
             let (flow, node) = (&prepared.plan.id, prepared.plan.steps[trigger].id.as_str());
             if let Cause::Delivery(Some(delivery)) = &cause {
@@ -86,10 +86,8 @@ impl Store {
             }
             if status == Status::Cancelled {
                 let why = "this tick was skipped, because the last run was still at work";
-                database.execute(
-                    "UPDATE runs SET owner = NULL, ended = started, error_node = ?, error = ? WHERE id = ?",
-                    params![node, why, run],
-                )?;
+                let error = Some(Remark { node: node.to_owned(), message: why.into() });
+                runs::end(database, run, Ending { status, error, ..Ending::not_started(String::new(), at) })?;
             }
             Ok(Recorded::New(run))
         })

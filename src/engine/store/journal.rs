@@ -16,6 +16,8 @@ use super::history::label_of;
 use super::runs::RunId;
 use super::{Store, Trouble};
 
+pub(crate) type Steps = Vec<(Place, Intent, Step)>;
+
 /// Why a flow is being gone through.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -30,6 +32,8 @@ pub(crate) enum Purpose {
         is_fresh: bool,
         is_triggered: bool,
     },
+    /// A live run that is recorded whole once it has ended.
+    Afterwards,
     Recount(RunId),
     Replay(RunId),
 }
@@ -38,7 +42,7 @@ impl Purpose {
     pub fn mode(self) -> Mode {
         match self {
             Self::Dry { .. } | Self::Baseline => Mode::Dry,
-            Self::Live { .. } => Mode::Live,
+            Self::Live { .. } | Self::Afterwards => Mode::Live,
             Self::Recount(_) => Mode::Recount,
             Self::Replay(_) => Mode::Replay,
         }
@@ -64,6 +68,7 @@ pub(crate) struct RunJournal {
     /// Once a record is lost, no later write may leave.
     failure: Arc<OnceLock<String>>,
     has_recorded: AtomicBool,
+    pub unrecorded: Mutex<Steps>,
 }
 
 impl RunJournal {
@@ -85,7 +90,7 @@ impl RunJournal {
                 (_, step) => _ = earlier.insert(place, (shown, step)),
             }
         }
-        let (entry_writes, met, failure, has_recorded) = Default::default();
+        let (entry_writes, met, failure, has_recorded, unrecorded) = Default::default();
         Ok(Self {
             store,
             secrets,
@@ -96,6 +101,7 @@ impl RunJournal {
             met,
             failure,
             has_recorded,
+            unrecorded,
         })
     }
 
@@ -156,6 +162,9 @@ impl Journal for RunJournal {
     }
 
     fn record(&self, place: &Place, intent: &Intent, step: Step, marks: &[Mark]) {
+        if matches!(self.purpose, Purpose::Afterwards) {
+            return self.unrecorded.lock().push((place.clone(), intent.clone(), step));
+        }
         let Some(run) = self.purpose.run() else { return };
         self.has_recorded.store(true, Ordering::Relaxed);
         let (place, intent, marks, secrets, failure) =
@@ -232,7 +241,7 @@ impl Journal for RunJournal {
     }
 }
 
-fn write_step(
+pub(super) fn write_step(
     database: &Connection,
     run: RunId,
     place: &Place,
@@ -277,12 +286,7 @@ fn write_step(
     Ok(())
 }
 
-fn earlier_steps(
-    database: &Connection,
-    run: RunId,
-    with_stale: bool,
-    secrets: &Secrets,
-) -> Result<Vec<(Place, Intent, Step)>, Trouble> {
+fn earlier_steps(database: &Connection, run: RunId, with_stale: bool, secrets: &Secrets) -> Result<Steps, Trouble> {
     let columns = "node, item, request, shown, state, head, body, summary, is_write";
     let mut query =
         database.prepare_cached(&format!("SELECT {columns} FROM steps WHERE run = ? AND (? OR NOT is_stale)"))?;

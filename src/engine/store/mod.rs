@@ -1,5 +1,6 @@
 //! The database: one SQLite file, written by one thread that commits whatever has queued.
 
+pub(crate) mod afterwards;
 pub(crate) mod enabled;
 mod entries;
 pub(crate) mod history;
@@ -10,6 +11,7 @@ mod prune;
 pub(crate) mod runs;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -18,7 +20,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
 pub(crate) use entries::carry_state;
-pub(crate) use journal::{Purpose, RunJournal};
+pub(crate) use journal::{Purpose, RunJournal, Steps};
 use owner::Owner;
 
 const FILE: &str = "tadka.db";
@@ -34,6 +36,9 @@ pub(crate) struct Store {
     home: PathBuf,
     writer: Mutex<Option<Writer>>,
     owner: Mutex<Option<Owner>>,
+    unwritten: Arc<Mutex<afterwards::Unwritten>>,
+    /// The last commit that wrote a run failed.
+    is_failing: AtomicBool,
 }
 
 struct Writer {
@@ -58,7 +63,13 @@ impl From<String> for Trouble {
 
 impl Store {
     pub fn new(home: PathBuf) -> Arc<Self> {
-        Arc::new(Self { home, writer: Mutex::default(), owner: Mutex::default() })
+        Arc::new(Self {
+            home,
+            writer: Mutex::default(),
+            owner: Mutex::default(),
+            unwritten: Arc::default(),
+            is_failing: AtomicBool::new(false),
+        })
     }
 
     pub fn exists(&self) -> bool {
@@ -91,6 +102,20 @@ impl Store {
         let (answer, answered) = oneshot::channel();
         self.submit(work, |result| _ = answer.send(result));
         answered.await.unwrap_or_else(|_| Err("the database's writer has stopped".into()))
+    }
+
+    /// As `call`, for work that records runs.
+    async fn record<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Trouble> + Send + 'static,
+    ) -> Result<T, String> {
+        let recorded = self.call(work).await;
+        self.is_failing.store(recorded.is_err(), Ordering::Relaxed);
+        recorded
+    }
+
+    pub fn is_sound(&self) -> bool {
+        !self.is_failing.load(Ordering::Relaxed)
     }
 
     /// Looks at the database without waiting for any writer. With no database yet, there is nothing to see.
@@ -192,7 +217,7 @@ fn open(home: &Path) -> Result<Connection, Trouble> {
         connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
     }
     connection
-        .execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000")?;
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 2000; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000")?;
     if !migrations.is_empty() {
         let transaction = connection.transaction()?;
         migrations.iter().try_for_each(|migration| transaction.execute_batch(migration))?;

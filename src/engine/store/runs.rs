@@ -17,6 +17,9 @@ use crate::{Resolution, Sources};
 
 pub(crate) type RunId = i64;
 
+/// What a run takes besides its input and steps, with its entries in the indexes.
+pub(super) const RECORD_BYTES: i64 = 200;
+
 pub(crate) struct Begun {
     pub id: RunId,
     pub started: DateTime<Utc>,
@@ -165,33 +168,50 @@ impl Store {
     }
 
     pub async fn end(&self, id: RunId, ending: Ending) -> Result<(), String> {
-        self.call(move |database| {
-            let Ending { status, error, loose_ends, wakes, needs_approval, found_nothing, at } = ending;
-            // A run that can still go on keeps its entries.
-            match (&loose_ends, status) {
-                (Some(loose_ends), Status::Ok | Status::Failed) => entries::settle(database, id, &loose_ends.entries)?,
-                (None, _) => entries::release(database, id)?,
-                _ => {}
-            }
-            if found_nothing {
-                return Ok(database.prepare_cached("DELETE FROM runs WHERE id = ?")?.execute([id]).map(drop)?);
-            }
-            let (node, message) = error.map(|error| (error.node, error.message)).unzip();
-            let update = "UPDATE runs SET status = ?2, owner = NULL, ended = ?3, error_node = ?4, error = ?5, wakes = ?6, needs_approval = ?7,
-                    is_unannounced = is_hosted AND (?7 OR ?2 IN ('failed', 'uncertain')),
-                    bytes = 300 + (SELECT length(items) FROM inputs WHERE run = ?1) +
-                        (SELECT coalesce(sum(100 + octet_length(shown) + coalesce(length(head) + length(body), 0)), 0) FROM steps WHERE run = ?1)
-                 WHERE id = ?1 RETURNING bytes";
-            let values = params![id, status.to_string(), at.timestamp_millis(), node, message, wakes.map(|time| time.timestamp_millis()), needs_approval];
-            let bytes = database.prepare_cached(update)?.query_one(values, |row| row.get(0))?;
-            for place in loose_ends.unwrap_or_default().failed {
-                let make_stale = "UPDATE steps SET is_stale = 1 WHERE run = ? AND node = ? AND item = ? AND (state = 'failed' OR NOT is_write)";
-                database.prepare_cached(make_stale)?.execute(params![id, place.node.as_str(), place.item as i64])?;
-            }
-            Ok(prune::after_run(database, id, bytes)?)
-        })
-        .await
+        self.call(move |database| Ok(prune::after_run(database, id, end(database, id, ending)?)?)).await
     }
+}
+
+/// Gives the bytes that the run takes.
+pub(super) fn end(database: &Connection, id: RunId, ending: Ending) -> Result<i64, Trouble> {
+    let Ending { status, error, loose_ends, wakes, needs_approval, found_nothing, at } = ending;
+    let sizes = "SELECT flow, bytes, ?2 + (SELECT length(items) FROM inputs WHERE run = ?1) +
+            (SELECT coalesce(sum(100 + octet_length(shown) + coalesce(length(head) + length(body), 0)), 0) FROM steps WHERE run = ?1),
+            EXISTS (SELECT 1 FROM entries WHERE run = ?1)
+        FROM runs WHERE id = ?1";
+    let (flow, before, bytes, has_entries): (String, i64, i64, bool) =
+        database.prepare_cached(sizes)?.query_one([id, RECORD_BYTES], |row| row.try_into())?;
+    // A run that can still go on keeps its entries.
+    match (&loose_ends, status) {
+        _ if !has_entries => {}
+        (Some(loose_ends), Status::Ok | Status::Failed) => entries::settle(database, id, &loose_ends.entries)?,
+        (None, _) => entries::release(database, id)?,
+        _ => {}
+    }
+    if found_nothing {
+        database.prepare_cached("DELETE FROM runs WHERE id = ?")?.execute([id])?;
+        return Ok(0);
+    }
+    let (node, message) = error.map(|error| (error.node, error.message)).unzip();
+    let update = "UPDATE runs SET status = ?2, owner = NULL, ended = ?3, error_node = ?4, error = ?5, wakes = ?6, needs_approval = ?7,
+        is_unannounced = is_hosted AND (?7 OR ?2 IN ('failed', 'uncertain')), bytes = ?8 WHERE id = ?1";
+    let wakes = wakes.map(|time| time.timestamp_millis());
+    database.prepare_cached(update)?.execute(params![
+        id,
+        status.to_string(),
+        at.timestamp_millis(),
+        node,
+        message,
+        wakes,
+        needs_approval,
+        bytes
+    ])?;
+    prune::note_growth(database, &flow, bytes - before)?;
+    for place in loose_ends.unwrap_or_default().failed {
+        let make_stale = "UPDATE steps SET is_stale = 1 WHERE run = ? AND node = ? AND item = ? AND (state = 'failed' OR NOT is_write)";
+        database.prepare_cached(make_stale)?.execute(params![id, place.node.as_str(), place.item as i64])?;
+    }
+    Ok(bytes)
 }
 
 pub(super) fn time(milliseconds: i64) -> DateTime<Utc> {
@@ -214,8 +234,8 @@ pub(super) fn snapshot_of(database: &Connection, prepared: &Prepared) -> Result<
 
 pub(super) fn insert(database: &Connection, run: &NewRun) -> Result<RunId, Trouble> {
     let NewRun { prepared, trigger, input_hash, status, owner, started, sealed_input } = *run;
-    let insert = "INSERT INTO runs (flow, snapshot, trigger, input_hash, status, owner, is_hosted, started, bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?3 IS NOT NULL, ?7, ?8)";
-    let (snapshot, bytes) = (snapshot_of(database, prepared)?, 300 + sealed_input.len() as i64);
+    let insert = "INSERT INTO runs (flow, snapshot, trigger, input_hash, status, owner, is_hosted, started, bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?3 IS NOT NULL, ?7, 0)";
+    let snapshot = snapshot_of(database, prepared)?;
     let id = database.prepare_cached(insert)?.insert(params![
         prepared.plan.id,
         snapshot,
@@ -223,8 +243,7 @@ pub(super) fn insert(database: &Connection, run: &NewRun) -> Result<RunId, Troub
         input_hash,
         status.to_string(),
         owner,
-        started.timestamp_millis(),
-        bytes
+        started.timestamp_millis()
     ])?;
     database.prepare_cached("INSERT INTO inputs VALUES (?, ?)")?.execute(params![id, sealed_input])?;
     Ok(id)

@@ -29,7 +29,7 @@ CREATE TABLE runs (
     is_unannounced INTEGER NOT NULL DEFAULT 0,
     error_node TEXT,
     error TEXT,
-    -- Roughly what it and its steps take up.
+    -- Roughly what it and its steps took up when it last stopped.
     bytes INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX runs_by_flow ON runs (flow);
@@ -42,6 +42,12 @@ CREATE TABLE inputs (
     -- Sealed JSON.
     items BLOB NOT NULL
 ) STRICT;
+
+-- The sum of `bytes` over each flow's runs.
+CREATE TABLE flow_sizes (
+    flow TEXT PRIMARY KEY,
+    bytes INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE enabled (
     flow TEXT PRIMARY KEY,

@@ -239,6 +239,16 @@ fn lists(engine: &mut Engine) {
             let (all, wanted) = (to_known_value(&Dynamic::from(list.clone()))?, to_known_value(&wanted)?);
             Ok(as_list(&all)?.iter().any(|value| operators::equal(value, &wanted)))
         })
+        .register_fn("pluck", |list: Dynamic, field: &str| -> Outcome<List> {
+            let of = |value: &Value| {
+                if let Value::Unknown(_) = value {
+                    value.clone()
+                } else {
+                    value.get(field).cloned().unwrap_or_default()
+                }
+            };
+            Ok(as_list(&to_value(&list)?)?.iter().map(of).collect())
+        })
         .register_fn("join", |list: Dynamic, separator: &str| -> Outcome<String> {
             let list = to_known_value(&list)?;
             reserve_for(as_list(&list)?.len() as i64, separator.len())?;

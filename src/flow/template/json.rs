@@ -29,10 +29,23 @@ pub struct JsonConstant(pub Value);
 schema_of_kind!(JsonConstant => Kind::Json, JsonTemplate => Kind::Json, Fields => Kind::Table(Box::new(Kind::Json)));
 
 impl Fields {
-    pub fn fill(&self, scope: &Scope) -> Result<Object, EvalError> {
+    pub fn fill(&self, scope: &Scope) -> Result<Value, EvalError> {
         let fields = self.0.value(scope)?;
         fields.check_limits()?;
-        if let Value::Object(fields) = fields { Ok(fields) } else { Err("`fields` is not a table".to_owned().into()) }
+        Ok(fields)
+    }
+
+    /// The item with these fields laid over its own.
+    pub fn over(&self, item: &Value, scope: &Scope) -> Result<Value, EvalError> {
+        let Shape::Object(keys, fields) = &self.0.0 else { return Err("`fields` is not a table".to_owned().into()) };
+        let Value::Object(own) = item else { return self.over(&item.with_fields(&Object::default()), scope) };
+        let mut values = smallvec::SmallVec::<Value, 4>::new();
+        for field in fields {
+            values.push(field.fill(&|template| template.value(scope))?);
+        }
+        let item = Value::from(own.overlaid(keys, values));
+        item.check_limits()?;
+        Ok(item)
     }
 }
 

@@ -1,7 +1,7 @@
 //! An object's key names, shared between all the objects that have the same ones.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -19,20 +19,40 @@ pub struct Keys(Arc<Names>);
 
 /// The keys of one object laid over another's, and where each of the upper ones lands.
 pub(super) struct Merge {
-    below: Keys,
-    above: Keys,
+    _sides: [Keys; 2],
     pub keys: Keys,
     pub slots: Vec<usize>,
 }
 
-/// Each thread remembers recent key lists in a fixed table, so sharing takes no lock and cannot grow.
-const REMEMBERED: usize = 509;
+/// Each thread remembers recent key lists, so sharing takes no lock. Past this many names it starts afresh.
+const MOST_REMEMBERED: usize = 20_000;
 /// Wider objects are lookup tables, which seldom repeat and should not be kept alive.
 const WIDEST_REMEMBERED: usize = 512;
 
+struct Recent<K, V> {
+    by_key: foldhash::HashMap<K, V>,
+    names: usize,
+}
+
+impl<K: Hash + Eq, V> Recent<K, V> {
+    fn new() -> RefCell<Self> {
+        RefCell::new(Self { by_key: Default::default(), names: 0 })
+    }
+
+    fn remember(&mut self, key: K, value: V, names: usize) -> &V {
+        if self.names > MOST_REMEMBERED {
+            (self.by_key, self.names) = Default::default();
+        }
+        self.names += names + 1;
+        self.by_key.entry(key).insert_entry(value).into_mut()
+    }
+}
+
 thread_local! {
-    static RECENT: RefCell<Vec<Option<Keys>>> = RefCell::new(vec![None; REMEMBERED]);
-    static RECENT_MERGES: RefCell<Vec<Option<Merge>>> = RefCell::new((0..REMEMBERED).map(|_| None).collect());
+    /// By the hash of the names.
+    static RECENT: RefCell<Recent<u64, Keys>> = Recent::new();
+    /// By the addresses of the two sides, which the merge keeps alive.
+    static RECENT_MERGES: RefCell<Recent<[usize; 2], Merge>> = Recent::new();
 }
 
 impl Keys {
@@ -42,10 +62,10 @@ impl Keys {
         if names.len() > WIDEST_REMEMBERED {
             return build();
         }
-        let place = foldhash::fast::FixedState::default().hash_one(names) as usize % REMEMBERED;
-        RECENT.with_borrow_mut(|recent| match &recent[place] {
+        let hash = foldhash::fast::FixedState::default().hash_one(names);
+        RECENT.with_borrow_mut(|recent| match recent.by_key.get(&hash) {
             Some(keys) if keys.iter().eq(names) => keys.clone(),
-            _ => recent[place].insert(build()).clone(),
+            _ => recent.remember(hash, build(), names.len()).clone(),
         })
     }
 
@@ -82,16 +102,15 @@ impl Keys {
             let mut keys = self.clone();
             let slots =
                 above.iter().map(|name| keys.position(name).unwrap_or_else(|| keys.push(name.clone()))).collect();
-            Merge { below: self.clone(), above: above.clone(), keys, slots }
+            Merge { _sides: [self.clone(), above.clone()], keys, slots }
         };
         if self.len() + above.len() > WIDEST_REMEMBERED {
             return read(&build());
         }
-        let addresses = (Arc::as_ptr(&self.0), Arc::as_ptr(&above.0));
-        let place = foldhash::fast::FixedState::default().hash_one(addresses) as usize % REMEMBERED;
-        RECENT_MERGES.with_borrow_mut(|recent| match &recent[place] {
-            Some(merge) if Arc::ptr_eq(&merge.below.0, &self.0) && Arc::ptr_eq(&merge.above.0, &above.0) => read(merge),
-            _ => read(recent[place].insert(build())),
+        let addresses = [self, above].map(|keys| Arc::as_ptr(&keys.0).addr());
+        RECENT_MERGES.with_borrow_mut(|recent| match recent.by_key.get(&addresses) {
+            Some(merge) => read(merge),
+            None => read(recent.remember(addresses, build(), self.len() + above.len())),
         })
     }
 }

@@ -50,14 +50,25 @@ impl Object {
 
     /// These fields with `above` laid over them. A key that both have keeps its place.
     pub fn merged(&self, above: &Self) -> Self {
-        self.keys().merge(above.keys(), |merge| {
+        self.overlaid(above.keys(), above.values().iter().cloned())
+    }
+
+    /// As `merged`, with the upper fields not yet made into an object.
+    pub(crate) fn overlaid(&self, keys: &Keys, above: impl IntoIterator<Item = Value>) -> Self {
+        self.keys().merge(keys, |merge| {
             let mut values = Vec::with_capacity(merge.keys.len());
             values.extend_from_slice(self.values());
             values.resize(merge.keys.len(), Value::Null);
-            for (&slot, value) in merge.slots.iter().zip(above.values()) {
-                values[slot] = value.clone();
+            let mut extent = self.extent();
+            for (&slot, value) in merge.slots.iter().zip(above) {
+                extent.include(&value);
+                values[slot] = value;
             }
-            Self::new(merge.keys.clone(), values)
+            // What a replaced value added to the extent cannot be taken off again.
+            if values.len() < self.len() + keys.len() {
+                extent = Extent::around(&values);
+            }
+            Self(Arc::new(Fields { keys: merge.keys.clone(), values, extent }))
         })
     }
 

@@ -91,6 +91,14 @@ impl Secrets {
         })
     }
 
+    /// As `seal`, of the value's JSON.
+    pub fn seal_value(&self, value: &Value) -> Result<Vec<u8>, String> {
+        let mut plain = Vec::with_capacity(512);
+        plain.push(PLAIN);
+        serde_json::to_writer(&mut plain, value).map_err(|error| error.to_string())?;
+        if self.is_in(&plain) { self.seal(&plain[1..]) } else { Ok(plain) }
+    }
+
     pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>, String> {
         match (sealed, &self.key) {
             ([PLAIN, bytes @ ..], _) => Ok(bytes.to_vec()),
