@@ -89,16 +89,30 @@ fn approval_covers_a_sub_flows_writes_and_a_denied_entry_does_not_come_again() {
 }
 
 #[test]
+fn a_cancelled_runs_entries_do_not_come_again() {
+    let project =
+        Project::with(&[("news", "feed", "url = 'news.xml'\nonly_new = true"), ("nap", "wait", "duration = '3 days'")]);
+    project.write("news.xml", rss(&["a"]));
+    assert_eq!(
+        [project.run(json!({})).code, project.tadka(&["cancel", "1"]).code, project.run(json!({})).code],
+        [3, 0, 0]
+    );
+}
+
+#[test]
 fn a_run_at_work_in_the_host_can_be_cancelled() {
     let stuck = Server::new(|_| Answer::never());
+    let endless = ("spin", "script", "input = 'start'\ncode = 'loop {}'\ntimeout = '1h'");
     let project = Project::started_by(
         "webhook",
         "path = 'in'",
         &[("get", "http", &format!("url = '{}'\ntimeout = '1h'", stuck.url("/")))],
     );
-    let host = project.serve(&["flow.toml"]);
+    project.write("spin.toml", crate::support::triggered("webhook", "path = 'spin'", &[endless]));
+    let host = project.serve(&["flow.toml", "spin.toml"]);
     host.post("in", json!({}));
+    host.post("spin", json!({}));
     eventually("the read", || stuck.requests().len() == 1);
-    assert_eq!(project.tadka(&["cancel", "1"]).code, 0);
-    project.await_statuses(&["cancelled"]);
+    assert_eq!(["1", "2"].map(|run| project.tadka(&["cancel", run]).code), [0; 2]);
+    project.await_statuses(&["cancelled"; 2]);
 }

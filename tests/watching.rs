@@ -123,7 +123,7 @@ fn a_file_that_is_copied_slowly_starts_one_run_with_all_of_it() {
     let sink = Server::sink();
     let nodes = [("read", "read_file", "path = '{{ item.path }}'"), ("post", "http", &*sink.post())];
     let project = Project::started_by("file_change", "path = 'inbox'\npattern = '*.txt'", &nodes);
-    project.write("inbox/other.csv", "");
+    ["inbox/other.csv", "inbox/there already.txt"].iter().for_each(|name| project.write(name, ""));
     let host = project.serve(&["flow.toml"]);
     let mut file = std::fs::File::create(project.path("inbox/NEW.TXT")).unwrap();
     for _ in 0..40 {

@@ -203,6 +203,39 @@ fn githubs_own_example_is_accepted_and_slacks_challenge_is_echoed() {
 }
 
 #[test]
+fn a_redelivery_after_a_500_resumes_the_failed_run() {
+    let (first, flaky) =
+        (Server::sink(), Server::new(|request| Answer::status(if request.number == 0 { 503 } else { 200 })));
+    let project = hook(
+        "",
+        &[("first", "http", &first.post()), ("flaky", "http", &flaky.post()), ("done", "respond", "status = 201")],
+    );
+    let host = project.serve(&["flow.toml"]);
+    assert_eq!([(); 3].map(|()| host.send("in", &[("idempotency-key", "k")], "").status), [500, 201, 202]);
+    assert_eq!((first.requests().len(), flaky.requests().len()), (1, 2));
+}
+
+#[test]
+fn a_run_that_only_reads_and_answers_is_in_the_history_with_its_reads() {
+    let api = Server::sink();
+    let project = hook("", &[("get", "http", &format!("url = '{}'", api.url("/"))), ECHO]);
+    project.set_secret("UNUSED", "a-secret-of-another-flow");
+    let host = project.serve(&["flow.toml"]);
+    assert!(
+        (0..50).all(|n| host.post("in", json!({ "n": n, "key": "a-secret-of-another-flow" })).json()["body"]["key"]
+            == "<secret UNUSED>")
+    );
+    host.signal("TERM");
+    assert_eq!((host.exit_code(), project.runs().len()), (Some(0), 50));
+    let last = &project.tadka(&["runs", "50", "--json"]).output("echo")[0];
+    assert_eq!(
+        (&last["body"]["n"], &last["response"]["body"]["id"], api.requests().len()),
+        (&json!(49), &json!(7), 50)
+    );
+    assert!(project.files().into_values().all(|bytes| !String::from_utf8_lossy(&bytes).contains("of-another")));
+}
+
+#[test]
 fn a_run_finishes_though_its_sender_hangs_up() {
     let project = hook(
         "",

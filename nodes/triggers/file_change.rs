@@ -69,7 +69,9 @@ impl EachItem for FileChange {
     async fn run(&self, cx: &Context<'_>) -> Result<Output> {
         let (place, matcher) = (cx.locate(&self.path())?, self.matcher()?);
         let source = place.to_string();
-        let files = cx.read(&ListFiles { place, is_recursive: self.recursive, settle: self.settle() }).await?.head;
+        // A file that is noted while it still grows differs by the time that it settles, and so is new.
+        let settle = if cx.is_baseline() { Default::default() } else { self.settle() };
+        let files = cx.read(&ListFiles { place, is_recursive: self.recursive, settle }).await?.head;
         let entry = |Listed { modified, name, path, bytes }| {
             let key = format!("{name} {bytes} {modified:?}");
             let modified = chrono::DateTime::to_rfc3339_opts(&modified, SecondsFormat::Secs, true);

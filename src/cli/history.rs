@@ -94,7 +94,10 @@ pub async fn replay(client: &Client, path: PathBuf, last: usize, as_json: bool) 
         tell("This flow has no finished runs to replay.");
     } else {
         replays.iter().for_each(|replay| say(&describe(replay)));
-        let differing = replays.iter().filter(|replay| !replay.changes.is_empty()).count();
+        let differing = replays
+            .iter()
+            .filter(|replay| !replay.changes.is_empty() || replay.error.is_some() != replay.run.error.is_some())
+            .count();
         say(&format!(
             "{STRONG}{differing} of {} would have gone differently.{STRONG:#} No write was sent.",
             count(replays.len(), "run")

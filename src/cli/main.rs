@@ -87,8 +87,8 @@ async fn act(client: Client, action: Action) -> Result<Exit, Refusal> {
         Action::Nodes { node_type, json, markdown } => nodes::show(&client, node_type.as_deref(), json, markdown).await,
         Action::Run(arguments) => run::run(&client, arguments).await,
         Action::Resume(arguments) => run::resume(&client, arguments).await,
-        Action::Cancel { run } => ask(&client, Command::Cancel { run }).await.map(|_| Exit::Done),
-        Action::Approve { run, deny: true, .. } => ask(&client, Command::Deny { run }).await.map(|_| Exit::Done),
+        Action::Cancel { run } => give_up(&client, Command::Cancel { run }).await,
+        Action::Approve { run, deny: true, .. } => give_up(&client, Command::Deny { run }).await,
         Action::Approve { run, json, .. } => run::follow(&client, Command::Approve { run }, json).await,
         Action::Enable { flow, yes, input } => enabling::enable(&client, flow, yes, input).await,
         Action::Disable { flow } => enabling::disable(&client, flow).await,
@@ -109,6 +109,12 @@ async fn ask(client: &Client, command: Command) -> Result<Event, Refusal> {
         Event::Checked(problems) if !problems.is_empty() => Err(Refusal::Problems(problems)),
         answer => Ok(answer),
     }
+}
+
+async fn give_up(client: &Client, command: Command) -> Result<Exit, Refusal> {
+    ask(client, command).await?;
+    tell("The run is cancelled, and sends nothing more.");
+    Ok(Exit::Done)
 }
 
 async fn check(client: &Client, flows: Vec<PathBuf>, as_json: bool) -> Result<Exit, Refusal> {

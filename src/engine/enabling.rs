@@ -45,7 +45,7 @@ impl Engine {
             let reached = prepared.plan.reached_from(node);
             let (input, mut note) = self.input_to_try(&prepared, node, trigger, sample.clone()).await?;
             if input.is_some() {
-                note += &format!(" Each node gave only its first {PREVIEW_ITEMS} items.");
+                note += &format!(" It follows at most the first {PREVIEW_ITEMS} items of each node.");
             }
             if reached.iter().any(|(_, step)| step.claims_entries) {
                 note += " What a feed, page or folder has when it is first enabled is noted, and only what comes after is sent.";

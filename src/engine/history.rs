@@ -37,7 +37,7 @@ impl Engine {
             .ok_or_else(|| format!("there is no run {run}"))?;
         let recount = async {
             let kept = self.store.kept(id).await?;
-            let secrets = Arc::new(tadka_gate::blocking(|| self.secrets().load_all())?);
+            let secrets = Arc::new(self.secrets().load_all()?);
             let job = Job::again(&kept, self.restore(&kept.snapshot)?, secrets, Purpose::Recount(id))?;
             Ok(self.execute(job.keeping_all_items(true), control).await?.report)
         };
@@ -68,7 +68,7 @@ impl Engine {
     pub async fn replay(&self, sources: Sources, last: usize, control: &Control) -> Result<Vec<Replay>, Refusal> {
         let prepared = self.prepare(sources)?;
         prepared.secrets(self.secrets()).map_err(|missing| missing.to_string())?;
-        let secrets = Arc::new(tadka_gate::blocking(|| self.secrets().load_all())?);
+        let secrets = Arc::new(self.secrets().load_all()?);
         let mut replays = Vec::new();
         for run in self
             .store

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tadka_flow::Remark;
-use tadka_gate::{SecretStore, Secrets};
+use tadka_gate::{SecretStore, Secrets, Stamp};
 
 use crate::store::runs::Snapshot;
 use crate::{Engine, Plan, Refusal, Sources};
@@ -18,8 +17,6 @@ pub(crate) struct Prepared {
     pub hash: Vec<u8>,
     secrets: Mutex<Option<(Stamp, Arc<Secrets>)>>,
 }
-
-type Stamp = Option<(SystemTime, u64)>;
 
 /// The versions in use, by hash, so that a thousand runs waking at once share one.
 pub(crate) type InUse = Mutex<HashMap<Vec<u8>, Weak<Prepared>>>;
@@ -48,12 +45,11 @@ impl Prepared {
     /// A missing secret stops a run before it starts, not halfway.
     pub fn secrets(&self, store: &SecretStore) -> Result<Arc<Secrets>, Remark> {
         let names = &self.plan.secrets;
-        let stamp = if names.is_empty() { None } else { store.stamp() };
+        let stamp = store.stamp();
         if let Some((_, secrets)) = self.secrets.lock().as_ref().filter(|(loaded_at, _)| *loaded_at == stamp) {
             return Ok(secrets.clone());
         }
-        let loaded =
-            if names.is_empty() { Ok(Secrets::default()) } else { tadka_gate::blocking(|| store.load(names.keys())) };
+        let loaded = store.load(names.keys());
         let secrets = Arc::new(loaded.map_err(|(name, message)| Remark { node: names[&name].clone(), message })?);
         *self.secrets.lock() = Some((stamp, secrets.clone()));
         Ok(secrets)

@@ -93,6 +93,7 @@ impl Job {
             start: trigger.unwrap_or(prepared.plan.start),
             detail: Detail::LastItems,
             most_items: None,
+            is_baseline: matches!(purpose, Purpose::Baseline),
             is_poll,
             patience: PATIENCE_OF_A_PERSON,
         };
@@ -210,12 +211,12 @@ impl Engine {
         )
     }
 
-    /// Gives up a run that is not at work. Entries that it had claimed come again.
+    /// Gives up a run that is not at work, and the entries that it had claimed.
     pub async fn cancel(&self, run: &str) -> Result<(), String> {
         self.store.cancel(run_id(run)?, false).await
     }
 
-    /// Ends a run that waits for approval. Entries that it had claimed do not come again.
+    /// As `cancel`, for a run that waits for approval.
     pub async fn deny(&self, run: &str) -> Result<(), String> {
         self.store.cancel(run_id(run)?, true).await
     }

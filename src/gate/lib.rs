@@ -23,7 +23,7 @@ pub use gate::{Gate, Log, Mode, World};
 pub use http::{Body, HttpHead, HttpRequest, charset_of};
 pub use journal::{Claim, Claimed, Entry, EntryId, Intent, Journal, Mark, Offer, Place, Record, Step};
 pub use request::{Effect, Failure, Fate, Foresight, Halt, Reply, Request, Sent, Surroundings};
-pub use secrets::{KeyPlace, SecretStore, Secrets};
+pub use secrets::{KeyPlace, SecretStore, Secrets, Stamp};
 
 /// Runs work that blocks, letting other tasks move to another thread meanwhile.
 pub fn blocking<R>(work: impl FnOnce() -> R) -> R {

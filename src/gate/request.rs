@@ -146,6 +146,7 @@ impl From<EvalError> for Halt {
     fn from(error: EvalError) -> Self {
         match error {
             EvalError::Failed(message) => message.into(),
+            EvalError::Stopped => Self::Stopped,
             unknown @ EvalError::Unknown(_) => Self::Blocked(unknown.to_string()),
         }
     }

@@ -152,6 +152,11 @@ impl Hook for Listening {
     fn admit<'a>(&'a self, delivery: &'a Delivery, bytes: Bytes) -> BoxFuture<'a, Result<Admitted, Answer>> {
         async move {
             auth::verify(self.auth, delivery, &bytes)?;
+            if let Some(encoding) =
+                auth::header(delivery, "content-encoding").filter(|encoding| *encoding != "identity")
+            {
+                return Err(Answer::refusal(415, format!("the body is in {encoding}; send it uncompressed")));
+            }
             let head = delivery.head;
             let body = body::parse(auth::header(delivery, "content-type").unwrap_or_default(), bytes)
                 .await

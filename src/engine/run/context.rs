@@ -184,6 +184,11 @@ impl<'a> Context<'a> {
         self.frame.run().options.most_items.is_some()
     }
 
+    /// The flow is being enabled, and whatever this node offers is noted and not sent.
+    pub fn is_baseline(&self) -> bool {
+        self.frame.run().options.is_baseline
+    }
+
     /// What this node noted of the source, in `Offer::memo`, when it last claimed from it.
     pub async fn memo<T: Default + serde::de::DeserializeOwned>(&self, source: &str) -> Result<T> {
         let plan = self.frame.plan();
@@ -282,6 +287,10 @@ impl tadka_flow::Context for Context<'_> {
 
     fn note_unknown(&self, origin: &Text) {
         self.call().note_unknown(origin);
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.call().caller.stop.is_cancelled()
     }
 
     fn run_slow(&self, work: &mut dyn FnMut()) {

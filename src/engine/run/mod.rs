@@ -50,6 +50,8 @@ pub(crate) struct Options {
     pub most_items: Option<usize>,
     /// The trigger is only looking, and if it finds nothing, nothing else runs.
     pub is_poll: bool,
+    /// The flow is being enabled, and this only notes what its sources have.
+    pub is_baseline: bool,
     /// The longest wait that is sat out in memory.
     pub patience: Duration,
 }

@@ -94,6 +94,10 @@ impl Server {
             let answer = |sender: Option<oneshot::Sender<Answer>>, answer| _ = sender.map(|sender| sender.send(answer));
             let (run, job) = match server.record(&live, trigger, input, cause, status).await {
                 Ok((Recorded::New(run), job)) => (run, job),
+                Ok((Recorded::Retry(run), _)) => {
+                    drop(turn);
+                    return Ok(server.see_through(run, ticket, None, sender).await);
+                }
                 Ok((Recorded::Repeat(run), _)) => {
                     answer(sender, Answer::json(202, json!({ "id": run.to_string(), "repeat": true })));
                     return Ok(None);
@@ -130,7 +134,7 @@ impl Server {
             .store
             .record_firing(Firing { prepared: prepared.clone(), trigger, cause, sealed_input, status, at })
             .await?;
-        let (Recorded::New(run) | Recorded::Repeat(run)) = recorded;
+        let (Recorded::New(run) | Recorded::Repeat(run) | Recorded::Retry(run)) = recorded;
         let purpose = Purpose::Live { run, is_resumed: false, is_fresh: false, is_triggered: true };
         Ok((recorded, Job::new(prepared, secrets, Some(trigger), input, at, purpose)))
     }

@@ -145,8 +145,11 @@ impl Server {
             return self.answer_at_once(job, turn).await.ok_or_else(failed);
         }
         let (sender, answer) = oneshot::channel();
-        let listener = if route.waits_for_response { Listener::Response(sender) } else { Listener::Receipt(sender) };
-        self.fire(live.clone(), *node, input, Cause::Delivery(admitted.id), listener);
+        let (cause, listener) = match route.waits_for_response {
+            true => (Cause::Request(admitted.id), Listener::Response(sender)),
+            false => (Cause::Delivery(admitted.id), Listener::Receipt(sender)),
+        };
+        self.fire(live.clone(), *node, input, cause, listener);
         answer.await.map_err(|_| failed())
     }
 }

@@ -53,7 +53,7 @@ impl Server {
             for (live, trigger) in self.watchers_of(&run) {
                 // The delivery id makes this safe to do again after a crash.
                 let (receipt, stored) = oneshot::channel();
-                let cause = Cause::Delivery(Some(format!("{id} {} {:?}", run.status, run.seconds)));
+                let cause = Cause::Delivery(Some(id.clone()));
                 self.fire(live, trigger, vec![self.failure_item(&run)].into(), cause, Listener::Receipt(receipt));
                 if !stored.await.is_ok_and(|answer| answer.status == 202) {
                     return;

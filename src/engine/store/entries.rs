@@ -92,7 +92,7 @@ pub(super) fn claim(
         "INSERT INTO entries (flow, node, key, state, run, place, value) VALUES (?, ?, ?, 'claimed', ?, ?, ?)",
     )?;
     for entry in claim.entries.into_iter().filter(|_| !claimant.is_repeat) {
-        let key = format!("{} {}", entry.source, entry.key);
+        let key = format!("{} {}", entry.source, secrets.mask(&entry.key));
         if only_noted.contains(&entry.source) {
             let note = "INSERT OR IGNORE INTO entries (flow, node, key, state) VALUES (?, ?, ?, 'seen')";
             database.prepare_cached(note)?.execute([&claim.flow, &claim.node, &key])?;
@@ -113,11 +113,14 @@ pub(super) fn claim(
     }
 
     claimed.remarks.extend(aside.iter().map(|entry| {
-        let name = ["title", "link", "id"].into_iter().find_map(|field| entry.get(field)?.as_str()).unwrap_or_default();
+        let name = ["title", "name", "link", "url", "id"]
+            .into_iter()
+            .find_map(|field| entry.get(field)?.as_str())
+            .unwrap_or_default();
         format!("the entry {name:?} failed {TRIES} times and is set aside; `tadka run --fresh` tries it again")
     }));
     claimed.remarks.extend(in_stopped_runs.into_iter().filter(|(_, entries)| *entries > 0).map(|(run, entries)| {
-        format!("run {run} stopped while it had {}; `tadka resume {run}` finishes it, and `tadka cancel {run}` lets them come again", count(entries, "entry"))
+        format!("run {run} stopped while it had {}; `tadka resume {run}` finishes it, and `tadka cancel {run}` gives them up", count(entries, "entry"))
     }));
     Ok((claimed, writes))
 }

@@ -6,9 +6,9 @@ use chrono::{DateTime, Utc};
 use rusqlite::{OptionalExtension, params};
 use tadka_flow::{Remark, RunInfo, Status};
 
-use super::Store;
 use super::history::{self, Filter};
 use super::runs::{self, Ending, NewRun, RunId};
+use super::{Store, entries};
 use crate::prepared::Prepared;
 
 /// What made a trigger fire. It is recorded together with the run, so that it never starts another.
@@ -16,6 +16,8 @@ pub(crate) enum Cause {
     Look,
     Tick(DateTime<Utc>),
     Delivery(Option<String>),
+    /// A delivery whose sender is told if the run fails, and so is trying again if it comes again after that.
+    Request(Option<String>),
 }
 
 pub(crate) struct Firing {
@@ -32,6 +34,8 @@ pub(crate) enum Recorded {
     New(RunId),
     /// The delivery came before, and started this run.
     Repeat(RunId),
+    /// As `Repeat`, but that run failed, and is now queued to go on.
+    Retry(RunId),
 }
 
 pub(crate) struct Due {
@@ -46,11 +50,16 @@ impl Store {
         self.record(move |database| {
             let Firing { prepared, trigger, cause, sealed_input, status, at } = firing;
             let (flow, node) = (&prepared.plan.id, prepared.plan.steps[trigger].id.as_str());
-            if let Cause::Delivery(Some(delivery)) = &cause {
+            if let Cause::Delivery(Some(delivery)) | Cause::Request(Some(delivery)) = &cause {
                 let mut earlier =
                     database.prepare_cached("SELECT run FROM deliveries WHERE flow = ? AND node = ? AND id = ?")?;
                 if let Some(run) = earlier.query_one(params![flow, node, delivery], |row| row.get(0)).optional()? {
-                    return Ok(Recorded::Repeat(run));
+                    let go_on =
+                        "UPDATE runs SET status = 'queued', owner = ?, ended = NULL WHERE id = ? AND status = 'failed'";
+                    let is_retry = matches!(cause, Cause::Request(_))
+                        && !entries::were_claimed_in(database, run)?
+                        && database.execute(go_on, params![owner, run])? > 0;
+                    return Ok(if is_retry { Recorded::Retry(run) } else { Recorded::Repeat(run) });
                 }
             }
             let run = runs::insert(
@@ -66,7 +75,7 @@ impl Store {
                 },
             )?;
             match cause {
-                Cause::Delivery(Some(delivery)) => {
+                Cause::Delivery(Some(delivery)) | Cause::Request(Some(delivery)) => {
                     database.prepare_cached("INSERT INTO deliveries VALUES (?, ?, ?, ?, ?)")?.execute(params![
                         flow,
                         node,

@@ -159,10 +159,11 @@ impl Store {
         let home = self.home.clone();
         self.call(move |database| match state_if_stopped(database, &home, id)? {
             (_, false) if is_denial => Err(awaits_no_approval(id)),
-            _ if is_denial => entries::settle(database, id, &Default::default())
-                .map_err(Trouble::from)
-                .and_then(|()| cancel(database, id, "it was denied")),
-            _ => cancel(database, id, "it was cancelled"),
+            _ => {
+                // The user has given its entries up too; they would otherwise start the same run again.
+                entries::settle(database, id, &Default::default())?;
+                cancel(database, id, if is_denial { "it was denied" } else { "it was cancelled" })
+            }
         })
         .await
     }
@@ -294,7 +295,7 @@ fn take_up(database: &Connection, id: RunId, owner: &str) -> Result<DateTime<Utc
 }
 
 fn cancel(database: &Connection, id: RunId, why: &str) -> Result<(), Trouble> {
-    let update = "UPDATE runs SET status = 'cancelled', owner = NULL, wakes = NULL, needs_approval = 0, is_unannounced = 0, error_node = '', error = ? WHERE id = ?";
+    let update = "UPDATE runs SET status = 'cancelled', owner = NULL, wakes = NULL, needs_approval = 0, is_unannounced = 0, error_node = coalesce(error_node, ''), error = coalesce(error || '; then ', '') || ? WHERE id = ?";
     database.execute(update, params![why, id])?;
     Ok(entries::release(database, id)?)
 }

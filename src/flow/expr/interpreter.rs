@@ -1,8 +1,9 @@
 //! The Rhai engine, and running a script in it under limits.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
 use rhai::{AST, Dynamic, Engine, EvalAltResult, LexError, ParseErrorType};
@@ -18,6 +19,7 @@ const VARIABLES: [&str; 6] = ["item", "items", "nodes", "trigger", "now", "secre
 const FIRST_TRY: Duration = Duration::from_millis(5);
 /// Rhai frees nested arrays recursively, so a script that nests without end needs room to be stopped.
 const SLOW_STACK: usize = 512 << 20;
+const LOOK_FOR_STOP: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
 struct Budget {
@@ -33,6 +35,8 @@ enum Spent {
 
 thread_local! {
     static BUDGET: Cell<Option<Budget>> = const { Cell::new(None) };
+    /// Set by the thread that waits for a slow script, when the run is stopping.
+    static IS_CALLED_OFF: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
 }
 
 /// Parsing needs no functions, and flows of plain paths never build the full engine.
@@ -59,7 +63,10 @@ fn engine() -> &'static Engine {
             if meter::taken() > budget.memory_ceiling {
                 return Some(Dynamic::from(Spent::Memory));
             }
-            (operations % 32 == 0 && Instant::now() > budget.deadline).then(|| Dynamic::from(Spent::Time))
+            let is_called_off =
+                || IS_CALLED_OFF.with(|flag| flag.get().is_some_and(|flag| flag.load(Ordering::Relaxed)));
+            (operations % 32 == 0 && (Instant::now() > budget.deadline || is_called_off()))
+                .then(|| Dynamic::from(Spent::Time))
         });
         library::install(&mut engine);
         engine
@@ -115,18 +122,29 @@ pub(super) fn run(expression: &Expression, scope: &Scope) -> Evaluated {
     let limits = scope.limits();
     let (mut result, mut trail) = attempt(expression, scope, Limits { time: FIRST_TRY, ..limits });
     if result.as_ref().is_err_and(|error| spent(error) == Some(Spent::Time)) {
+        let is_called_off = Arc::new(AtomicBool::new(false));
         scope.run_slow(&mut || {
             std::thread::scope(|threads| {
-                let thread = std::thread::Builder::new()
-                    .stack_size(SLOW_STACK)
-                    .spawn_scoped(threads, || attempt(expression, scope, limits));
-                match thread.map(|thread| thread.join()) {
-                    Ok(Ok(second)) => (result, trail) = second,
-                    Ok(Err(_)) => result = Err("the script engine failed".into()),
-                    Err(error) => result = Err(format!("cannot start a thread for the script: {error}").into()),
+                let ((done, finished), flag) = (mpsc::channel(), is_called_off.clone());
+                let thread = std::thread::Builder::new().stack_size(SLOW_STACK).spawn_scoped(threads, move || {
+                    IS_CALLED_OFF.with(|own| _ = own.set(flag));
+                    _ = done.send(attempt(expression, scope, limits));
+                });
+                let mut answer = Err(mpsc::RecvTimeoutError::Timeout);
+                while matches!(answer, Err(mpsc::RecvTimeoutError::Timeout)) {
+                    is_called_off.store(scope.is_stopping(), Ordering::Relaxed);
+                    answer = finished.recv_timeout(LOOK_FOR_STOP);
+                }
+                match (thread.map(|thread| thread.join()), answer) {
+                    (_, Ok(second)) => (result, trail) = second,
+                    (Ok(_), _) => result = Err("the script engine failed".into()),
+                    (Err(error), _) => result = Err(format!("cannot start a thread for the script: {error}").into()),
                 }
             });
         });
+        if result.is_err() && is_called_off.load(Ordering::Relaxed) {
+            return Evaluated { value: Err(EvalError::Stopped), missing_field: None };
+        }
     }
     let value = match (&trail.unknown, result) {
         (Some(origin), _) => Ok(Value::unknown(origin.clone())),

@@ -32,6 +32,8 @@ pub enum EvalError {
     /// The answer depends on what a held write would have given.
     #[error("it needs {0}, which a dry run cannot know")]
     Unknown(Text),
+    #[error("the run is stopping")]
+    Stopped,
 }
 
 impl From<String> for EvalError {

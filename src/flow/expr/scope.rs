@@ -17,6 +17,7 @@ pub trait Context: Sync {
     fn limits(&self) -> Limits;
     /// Called when a setting is filled with something unknown, so that the request made of it is not sent.
     fn note_unknown(&self, origin: &Text);
+    fn is_stopping(&self) -> bool;
     /// Runs work that may take seconds without holding up other flows.
     fn run_slow(&self, work: &mut dyn FnMut());
 }

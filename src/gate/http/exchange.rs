@@ -168,7 +168,11 @@ async fn read(
     if !status.is_client_error() && !status.is_server_error() {
         return Ok(Reply { head, body: body.into() });
     }
-    let said = excerpt(&body, secrets);
+    // Of an error page, only the title says anything.
+    let page = String::from_utf8_lossy(&body[..body.len().min(16_000)]);
+    let title =
+        page.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>")).map(|(title, _)| title.as_bytes());
+    let said = excerpt(title.unwrap_or(&body), secrets);
     Err(Failure {
         message: format!("answered {status}{}{said}", if said.is_empty() { "" } else { ": " }),
         status: Some(head.status.into()),

@@ -46,7 +46,7 @@ impl Key {
         let text = match place {
             KeyPlace::Keychain => keychain()
                 .and_then(|entry| entry.get_password())
-                .map_err(|error| format!("cannot get the master key from the keychain: {error}")),
+                .map_err(|error| format!("the master key is in your desktop's keychain, which is locked or cannot be reached from here; run Tadka in your desktop session ({error})")),
             KeyPlace::File => std::fs::read_to_string(home.join(FILE))
                 .map_err(|error| format!("cannot read {}: {error}", home.join(FILE).display())),
         }?;

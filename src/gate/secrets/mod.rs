@@ -5,18 +5,19 @@ mod spellings;
 mod store;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use regex::bytes::Regex;
 use tadka_flow::{Text, Value};
 
 pub use key::KeyPlace;
-pub use store::SecretStore;
+pub use store::{SecretStore, Stamp};
 
 /// The secrets that one run uses.
 #[derive(Default)]
 pub struct Secrets {
-    all: Vec<Secret>,
-    key: Option<key::Key>,
+    all: Vec<Arc<Secret>>,
+    key: Option<Arc<key::Key>>,
     is_for_showing: bool,
 }
 

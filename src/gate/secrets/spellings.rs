@@ -6,7 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 /// Shorter stretches of base64 turn up by chance.
 const SHORTEST_BASE64: usize = 6;
-const SHORTEST_IN_ANY_CASE: usize = 10;
+pub(super) const TOO_LONG_FOR_CHANCE: usize = 12;
 
 pub(super) fn matcher(value: &str) -> Result<Regex, String> {
     let mut forms = vec![value.chars().map(escapes).collect::<String>()];
@@ -24,7 +24,7 @@ pub(super) fn matcher(value: &str) -> Result<Regex, String> {
         }
     }
     // A long value is as good as shown in another letter case, and does not turn up in one by chance.
-    if value.len() >= SHORTEST_IN_ANY_CASE {
+    if value.len() >= TOO_LONG_FOR_CHANCE {
         forms[0] = format!("(?i:{})", forms[0]);
     }
     RegexBuilder::new(&forms.join("|")).size_limit(100_000_000).build().map_err(|_| "the secret is too long".into())

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -19,7 +20,18 @@ const LONGEST: usize = 32_000;
 
 pub struct SecretStore {
     home: PathBuf,
+    file: PathBuf,
     preferred_key_place: KeyPlace,
+    decrypted: parking_lot::Mutex<Decrypted>,
+}
+
+pub type Stamp = Option<(std::time::SystemTime, u64)>;
+
+#[derive(Clone, Default)]
+struct Decrypted {
+    stamp: Stamp,
+    all: Vec<Arc<Secret>>,
+    key: Option<Arc<Key>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,7 +49,7 @@ struct Stored {
 
 impl SecretStore {
     pub fn new(home: PathBuf, preferred_key_place: KeyPlace) -> Self {
-        Self { home, preferred_key_place }
+        Self { file: home.join(FILE), home, preferred_key_place, decrypted: Default::default() }
     }
 
     /// Each secret's name and the hosts that it is bound to.
@@ -72,43 +84,65 @@ impl SecretStore {
         self.change(|contents, _| contents.secrets.remove(name).map(drop).ok_or_else(|| contents.not_set(name)))
     }
 
+    /// For looking at past runs, which may hold any secret.
+    pub fn load_all(&self) -> Result<Secrets, String> {
+        let Decrypted { all, key, .. } = self.decrypted()?;
+        Ok(Secrets { all, key, is_for_showing: true })
+    }
+
+    /// The named secrets, and every other that is too long to turn up by chance, so that those are hidden too.
+    /// An error comes with the name at fault.
+    pub fn load<'a>(&self, names: impl Iterator<Item = &'a Text> + Clone) -> Result<Secrets, (Text, String)> {
+        let Decrypted { mut all, key, .. } = match (self.decrypted(), names.clone().next()) {
+            (Ok(decrypted), _) => decrypted,
+            (Err(why), Some(first)) => return Err((first.clone(), why)),
+            // A flow that uses no secret runs even where the keychain is locked.
+            (Err(_), None) => Default::default(),
+        };
+        if let Some(missing) = names.clone().find(|name| !all.iter().any(|secret| secret.name == **name)) {
+            let why_not = |contents: Contents| {
+                key.as_ref()
+                    .and_then(|key| contents.value(key, missing).err())
+                    .unwrap_or_else(|| contents.not_set(missing))
+            };
+            return Err((missing.clone(), self.read().map_or_else(|why| why, why_not)));
+        }
+        all.retain(|secret| {
+            secret.value.len() >= spellings::TOO_LONG_FOR_CHANCE || names.clone().any(|name| *name == secret.name)
+        });
+        Ok(Secrets { all, key, is_for_showing: false })
+    }
+
     /// Differs after any change, so that what `load` gave can be kept until then.
-    pub fn stamp(&self) -> Option<(std::time::SystemTime, u64)> {
-        let file = self.home.join(FILE).metadata().ok()?;
+    pub fn stamp(&self) -> Stamp {
+        let file = self.file.metadata().ok()?;
         Some((file.modified().ok()?, file.len()))
     }
 
-    /// Every secret there is, for looking at past runs, which may hold any of them.
-    pub fn load_all(&self) -> Result<Secrets, String> {
-        let names: Vec<Text> = self.read()?.secrets.keys().map(Text::from).collect();
-        let secrets = self.load(&names).map_err(|(_, why)| why)?;
-        Ok(Secrets { is_for_showing: true, ..secrets })
-    }
-
-    /// An error comes with the name at fault.
-    pub fn load<'a>(&self, names: impl IntoIterator<Item = &'a Text>) -> Result<Secrets, (Text, String)> {
-        let mut names = names.into_iter().peekable();
-        let Some(&first) = names.peek() else { return Ok(Secrets::default()) };
-        let at_first = |why| (first.clone(), why);
-        let contents = self.read().map_err(at_first)?;
-        let key =
-            Key::load(&self.home, contents.key.ok_or_else(|| at_first(contents.not_set(first)))?).map_err(at_first)?;
-        let secret = |name: &Text| {
-            let value = contents.value(&key, name)?;
-            Ok(Secret {
-                name: name.clone(),
-                hosts: contents.secrets[name.as_str()].hosts.clone(),
-                spellings: spellings::matcher(&value)?,
-                value,
-            })
-        };
-        let all = names.map(|name| secret(name).map_err(|why| (name.clone(), why))).collect::<Result<_, _>>()?;
-        Ok(Secrets { all, key: Some(key), is_for_showing: false })
+    /// Every secret that can be read. It is kept until the file changes, for all flows to share.
+    fn decrypted(&self) -> Result<Decrypted, String> {
+        let (stamp, mut kept) = (self.stamp(), self.decrypted.lock());
+        if kept.stamp != stamp {
+            let contents = self.read()?;
+            let key =
+                contents.key.map(|place| crate::blocking(|| Key::load(&self.home, place))).transpose()?.map(Arc::new);
+            let secret = |(name, stored): (&String, &Stored)| {
+                let value = contents.value(key.as_ref()?, name).ok()?;
+                Some(Arc::new(Secret {
+                    name: name.into(),
+                    hosts: stored.hosts.clone(),
+                    spellings: spellings::matcher(&value).ok()?,
+                    value,
+                }))
+            };
+            *kept = Decrypted { stamp, all: contents.secrets.iter().filter_map(secret).collect(), key };
+        }
+        Ok(kept.clone())
     }
 
     fn read(&self) -> Result<Contents, String> {
-        let path = self.home.join(FILE);
-        let contents: Contents = match std::fs::read(&path) {
+        let path = &self.file;
+        let contents: Contents = match std::fs::read(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
                 return Ok(Contents { version: VERSION, ..Contents::default() });
             }
@@ -133,10 +167,7 @@ impl SecretStore {
         let place = contents.key.map_or_else(|| Key::create(&self.home, self.preferred_key_place), Ok)?;
         contents.key = Some(place);
         edit(&mut contents, &Key::load(&self.home, place)?)?;
-        write_private(
-            &self.home.join(FILE),
-            &serde_json::to_string_pretty(&contents).map_err(|error| error.to_string())?,
-        )
+        write_private(&self.file, &serde_json::to_string_pretty(&contents).map_err(|error| error.to_string())?)
     }
 }
 
