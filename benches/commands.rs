@@ -1,4 +1,4 @@
-//! Times whole `tadka` commands, from the start of the process to its end: `make bench`.
+//! Times whole `tadka` commands, from the start of the process to its end: `cargo bench --bench commands`.
 
 use std::error::Error;
 use std::path::Path;
@@ -7,45 +7,91 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-const FILTER_SET_SORT: [&str; 3] = [
-    "type = 'filter'\ncondition = 'item.amount > 100'",
-    "type = 'set'\nfields.total = '{{ item.amount * item.qty }}'",
-    "type = 'sort'\nby = '{{ item.total }}'\ndescending = true",
+const FILTER: &str = "type = 'filter'\ncondition = 'item.amount > 100'";
+const SET: &str = "type = 'set'\nfields.total = '{{ item.amount * item.qty }}'";
+const SORT: &str = "type = 'sort'\nby = '{{ item.total }}'\ndescending = true";
+const LOOK_BACK: &str = "type = 'set'\nfields.total = '{{ nodes.n0.amount + 1 }}'";
+const SCRIPT: &str = "type = 'script'\ncode = 'item.name = item.name.trim().to_upper(); item'";
+const CSV_TO_CSV: [&str; 3] =
+    ["type = 'read_file'\npath = 'rows.csv'\nbatch = 1000", SET, "type = 'write_file'\npath = 'out.csv'"];
+
+/// The live run comes first, so that there is a run to list, replay and open.
+const COMMANDS: [&str; 6] = [
+    "run flow.toml --json",
+    "run flow.toml --json --dry-run",
+    "check flow.toml",
+    "runs",
+    "replay flow.toml --last 1",
+    "runs 1",
 ];
 
 struct Case {
     name: String,
     /// Each follows the one before it, after a manual trigger.
     nodes: Vec<String>,
-    /// How many records the run's input has. `rows.csv` has as many.
     records: usize,
-    is_input_given: bool,
+    /// Makes the run's input. With none, the records are in `rows.csv`.
+    record: Option<fn(usize) -> Value>,
 }
 
-fn cases() -> Vec<Case> {
-    let case = |name: String, nodes: &[&str], records, is_input_given| Case {
-        name,
-        nodes: nodes.iter().map(|node| (*node).to_owned()).collect(),
-        records,
-        is_input_given,
+fn plain(id: usize) -> Value {
+    json!({ "id": id, "name": format!("customer-{id}"), "amount": id * 7919 % 1000, "qty": id % 7 + 1 })
+}
+
+fn with(id: usize, key: String, value: Value) -> Value {
+    let mut record = plain(id);
+    record[key] = value;
+    record
+}
+
+fn cases(sink: &str) -> Vec<Case> {
+    let mut cases = Vec::new();
+    let mut add = |name: &str, sizes: &[usize], nodes: &[&str], record| {
+        cases.extend(sizes.iter().map(|&records| Case {
+            name: format!("{records} {name}"),
+            nodes: nodes.iter().map(|node| (*node).to_owned()).collect(),
+            records,
+            record,
+        }));
     };
-    let mut cases = vec![case("three nodes, one item".into(), &FILTER_SET_SORT[..2], 1, true)];
-    for records in [100_000, 1_000_000] {
-        let script = "type = 'script'\ncode = 'item.name = item.name.trim().to_upper(); item'";
-        let csv = [
-            "type = 'read_file'\npath = 'rows.csv'\nbatch = 1000",
-            FILTER_SET_SORT[1],
-            "type = 'write_file'\npath = 'out.csv'",
-        ];
-        cases.push(case(format!("{records} items through filter, set and sort"), &FILTER_SET_SORT, records, true));
-        cases.push(case(format!("{records} items through a script"), &[script], records, true));
-        cases.push(case(format!("{records} CSV rows in batches through set to CSV"), &csv, records, false));
-    }
-    cases.extend([500, 5_000].map(|nodes| {
-        case(format!("a chain of {nodes} nodes, one item"), &[FILTER_SET_SORT[1]].repeat(nodes), 1, true)
-    }));
-    cases.extend([1_000, 10_000].map(|files| {
-        case(format!("{files} files written"), &["type = 'write_file'\npath = 'out/{{ item.id }}.json'"], files, true)
+    add("item, three nodes", &[1], &[FILTER, SET], Some(plain));
+    add(
+        "items through `filter`, `set` and `sort`",
+        &[10, 10_000, 100_000, 1_000_000],
+        &[FILTER, SET, SORT],
+        Some(plain),
+    );
+    add("items through a script", &[10_000, 100_000], &[SCRIPT], Some(plain));
+    add(
+        "items 30 levels deep",
+        &[1_000, 10_000],
+        &[FILTER, SET, SORT],
+        Some(|id| with(id, "deep".into(), (0..30).fold(json!(id), |inner, _| json!({ "in": inner })))),
+    );
+    add(
+        "items with 20 kB of text",
+        &[100, 1_000],
+        &[FILTER, SET, SORT],
+        Some(|id| with(id, "text".into(), "Some \"words\" é. ".repeat(1_200).into())),
+    );
+    add(
+        "items that differ in their keys",
+        &[10_000, 100_000],
+        &[FILTER, SET, SORT],
+        Some(|id| with(id, format!("key{id}"), id.into())),
+    );
+    add("CSV rows in batches, through `set` to CSV", &[100_000, 1_000_000], &CSV_TO_CSV, None);
+    add(
+        "items, a POST for each",
+        &[1_000, 10_000],
+        &[&format!("type = 'http'\nurl = '{sink}'\njson = '{{{{ item }}}}'")],
+        Some(plain),
+    );
+    cases.extend([5, 500, 5_000].map(|nodes| Case {
+        name: format!("{nodes} nodes that look back to the first"),
+        nodes: vec![LOOK_BACK.into(); nodes - 1],
+        records: 1,
+        record: Some(plain),
     }));
     cases
 }
@@ -60,26 +106,27 @@ fn prepare(folder: &Path, case: &Case) -> std::io::Result<()> {
         folder.join("flow.toml"),
         format!("version = 1\n[nodes.n0]\ntype = 'manual'\n{}", nodes.collect::<String>()),
     )?;
-    let records = (1..=case.records).map(|id| (id, format!("customer-{id}"), id * 7919 % 1000, id % 7 + 1));
-    if case.is_input_given {
-        let input: Value = records
-            .map(|(id, name, amount, qty)| json!({ "id": id, "name": name, "amount": amount, "qty": qty }))
-            .collect();
-        return std::fs::write(folder.join("input.json"), input.to_string());
-    }
-    let rows: String = records.map(|(id, name, amount, qty)| format!("{id},{name},{amount},{qty}\n")).collect();
-    std::fs::write(folder.join("rows.csv"), format!("id,name,amount,qty\n{rows}"))
+    let Some(record) = case.record else {
+        let rows: String =
+            (1..=case.records).map(|id| format!("{id},c{id},{},{}\n", id * 7919 % 1000, id % 7 + 1)).collect();
+        std::fs::write(folder.join("input.json"), "{}")?;
+        return std::fs::write(folder.join("rows.csv"), format!("id,name,amount,qty\n{rows}"));
+    };
+    std::fs::write(
+        folder.join("input.json"),
+        format!("[{}]", (1..=case.records).map(|id| record(id).to_string()).collect::<Vec<_>>().join(",")),
+    )
 }
 
-fn median_milliseconds(folder: &Path, case: &Case, extra: &[&str]) -> Result<f64, Box<dyn Error>> {
+/// The median of as many tries as fit in half a second, up to 21.
+fn milliseconds(folder: &Path, words: &str) -> Result<f64, Box<dyn Error>> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tadka"));
     command
-        .args(["run", "flow.toml", "--json"])
-        .args(extra)
-        .args(case.is_input_given.then_some(["--input", "input.json"]).into_iter().flatten());
-    command.current_dir(folder).env("TADKA_HOME", folder.join("home")).stdout(Stdio::null());
+        .args(words.split(' '))
+        .args(words.starts_with("run ").then_some(["--input", "input.json"]).into_iter().flatten());
+    command.current_dir(folder).env("TADKA_HOME", folder.join("home")).env("NO_PROXY", "*").stdout(Stdio::null());
     let mut times = Vec::new();
-    while times.len() < 3 || (times.len() < 21 && times.iter().sum::<f64>() < 2_000.0) {
+    while times.len() < 21 && times.iter().sum::<f64>() < 500.0 {
         let started = Instant::now();
         let output = command.output()?;
         times.push(started.elapsed().as_secs_f64() * 1000.0);
@@ -92,16 +139,21 @@ fn median_milliseconds(folder: &Path, case: &Case, extra: &[&str]) -> Result<f64
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("| `tadka run --json` | live | dry |\n|---|---|---|");
-    for case in cases() {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
+    let sink = format!("http://{}/", listener.local_addr()?);
+    runtime.spawn(async { axum::serve(listener, axum::Router::new().fallback(async |_: String| "ok")).await });
+
+    println!("| ms | `run` | dry | `check` | `runs` | `replay` | `runs RUN` |\n|---|---|---|---|---|---|---|");
+    for case in cases(&sink) {
         // On disk, where the system's temporary folder may be in memory and make the journal look free.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         prepare(folder.path(), &case)?;
-        let (live, dry) = (
-            median_milliseconds(folder.path(), &case, &[])?,
-            median_milliseconds(folder.path(), &case, &["--dry-run"])?,
-        );
-        println!("| {} | {live:.0} ms | {dry:.0} ms |", case.name);
+        let times = COMMANDS
+            .iter()
+            .map(|words| milliseconds(folder.path(), words).map(|time| format!("{time:.0}")))
+            .collect::<Result<Vec<_>, _>>()?;
+        println!("| {} | {} |", case.name, times.join(" | "));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! What a serving host costs at rest, and how fast a long history is listed: `make bench`. It reads Linux's `/proc`.
+//! What a serving host costs at rest, and how fast a long history is listed: `cargo bench --bench host`. It reads Linux's `/proc`.
 
 use std::error::Error;
 use std::path::Path;

@@ -112,6 +112,26 @@ fn any_cells_survive_being_written_and_read_back() {
 }
 
 #[test]
+fn any_json_is_read_exactly_whatever_its_rows_have_in_common() {
+    fn value(random: &mut fastrand::Rng, depth: u32) -> Value {
+        match random.u32(..if depth == 0 { 3 } else { 8 }) {
+            0 => json!(random.u64(..)),
+            1 => json!(random.f64()),
+            2 => json!(random.choice(["", "é\n", "a"]).unwrap()),
+            3 => (0..random.usize(..4)).map(|_| value(random, depth - 1)).collect(),
+            _ => {
+                let keys: Vec<_> = ["a", "b", "c", "a\"", "b"].into_iter().filter(|_| random.u32(..5) > 0).collect();
+                keys.into_iter().map(|key| (key, value(random, depth - 1))).collect()
+            }
+        }
+    }
+    let random = &mut fastrand::Rng::with_seed(17);
+    let rows: Value = (0..500).map(|_| value(random, 3)).collect();
+    assert_eq!(read("a.json", rows.to_string(), "").output("read").to_string(), rows.to_string());
+    assert_eq!(read("a.json", r#"[{"a":1,"b":2},{"a":1,"a":3}]"#, "").output("read")[1], json!({ "a": 3 }));
+}
+
+#[test]
 fn a_csv_cell_is_inert_and_numbers_are_unchanged() {
     let cells = ["=1+1", "@SUM(A1)", "-2+3+cmd|' /C calc'!A0", "-5", "+44 20 7946 0000", "-1.5e3"];
     for settings in ["path = 'a.csv'", "path = 'a.csv'\ntext = '{{ item.n }},{{ item.a }}'"] {

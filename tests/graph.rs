@@ -130,6 +130,21 @@ fn on_error_stops_skips_or_routes() {
 }
 
 #[test]
+fn a_list_long_enough_to_be_shared_out_keeps_its_order_and_its_first_failure() {
+    let input: serde_json::Value = (0..20_000).map(|n| json!({ "n": n })).collect();
+    let project = |on_error| {
+        Project::with(&[(
+            "part",
+            "set",
+            &format!("fields.x = '{{{{ 1 / (item.n % 7000 - 6999) }}}}'\non_error = '{on_error}'"),
+        )])
+    };
+    assert_has!(project("stop").dry(input.clone()).failure_at("part"), "at item 7000 ");
+    let expected: serde_json::Value = (0..20_000).filter(|n| n % 7000 != 6999).chain([6999, 13999]).collect();
+    assert!(project("route").dry(input).column("part", "n") == expected);
+}
+
+#[test]
 fn a_disabled_node_passes_its_items_and_does_nothing() {
     let sink = Server::sink();
     let project = Project::with(&[(

@@ -31,6 +31,7 @@ impl Declaration for Aggregate {
 impl Gathering for Aggregate {
     type Group = ();
     const REACH: Reach = Reach::All;
+    const LOOKS_AT_EACH: bool = false;
 
     fn runs_on_nothing(&self) -> bool {
         self.even_if_empty

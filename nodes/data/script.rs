@@ -59,6 +59,7 @@ impl Pure for Script {
 impl Gathering for Script {
     type Group = ();
     const REACH: Reach = Reach::All;
+    const LOOKS_AT_EACH: bool = false;
 
     async fn finish(&self, (): (), cx: &Context<'_>) -> Result<Gathered> {
         Ok(Gathered::New(match self.value(cx)? {

@@ -80,11 +80,13 @@ pub(crate) struct Given {
 }
 
 impl Output {
+    #[inline]
     pub fn push(&mut self, value: Value) {
         self.push_to(0, value);
     }
 
     /// `port` counts along `Declaration::PORTS`.
+    #[inline]
     pub fn push_to(&mut self, port: usize, value: Value) {
         self.0.push(Given { port, value, claims: Vec::new() });
     }
@@ -124,6 +126,8 @@ pub trait EachItem: Send + Sync + 'static {
 pub trait Gathering: Send + Sync + 'static {
     type Group: Default + Send + Sync;
     const REACH: Reach;
+    /// False if it has neither `group_of` nor `add`.
+    const LOOKS_AT_EACH: bool = true;
 
     fn effect(&self) -> Effect {
         Effect::Read
@@ -260,6 +264,7 @@ impl<T: EachItem> AnyEachItem for T {
 
 pub(crate) trait AnyGathering: Send + Sync {
     fn reach(&self) -> Reach;
+    fn looks_at_each(&self) -> bool;
     fn effect(&self) -> Effect;
     fn runs_on_nothing(&self) -> bool;
     fn group_of(&self, cx: &Context) -> Result<Text>;
@@ -274,6 +279,10 @@ pub(crate) trait AnyGroup<'node>: Send + Sync {
 }
 
 impl<T: Gathering> AnyGathering for T {
+    fn looks_at_each(&self) -> bool {
+        T::LOOKS_AT_EACH
+    }
+
     fn reach(&self) -> Reach {
         T::REACH
     }

@@ -46,7 +46,12 @@ const ZONES: [(&str, i64); 19] = [
 
 pub fn parse(text: &str) -> Option<DateTime<Utc>> {
     let text = text.trim();
-    DateTime::parse_from_rfc3339(text).ok().map(Into::into).or_else(|| loosely(&text.to_lowercase()))
+    // chrono takes a zone name that it does not know for UTC.
+    let has_sure_zone = text.ends_with(" GMT") || text.ends_with(|last: char| last.is_ascii_digit());
+    let strictly = DateTime::parse_from_rfc3339(text)
+        .ok()
+        .or_else(|| DateTime::parse_from_rfc2822(text).ok().filter(|_| has_sure_zone));
+    strictly.map(Into::into).or_else(|| loosely(&text.to_lowercase()))
 }
 
 fn loosely(text: &str) -> Option<DateTime<Utc>> {

@@ -7,7 +7,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use feed_rs::model::{self, Link};
 use regex::Regex;
 use sha2::{Digest, Sha256};
-use tadka_flow::{List, Object, Value};
+use tadka_flow::{FilledUrl, List, Object, Value};
 use tadka_gate::HttpHead;
 
 use super::{dates, mend};
@@ -35,8 +35,8 @@ pub fn parse(bytes: &[u8], head: Option<&HttpHead>, place: &str) -> Result<Vec<V
     let mut uses_of_link: HashMap<&str, usize> = feed.links.iter().map(|site| (site.href.as_str(), 1)).collect();
     feed.entries.iter().filter_map(page_of).for_each(|link| *uses_of_link.entry(&link.href).or_default() += 1);
     let base = base.and_then(|base| url::Url::parse(base).ok());
-    let absolute = |href: &str| match (url::Url::parse(href), &base) {
-        (Err(url::ParseError::RelativeUrlWithoutBase), Some(base)) => {
+    let absolute = |href: &str| match &base {
+        Some(base) if !FilledUrl::starts_web_address(href) && url::Url::parse(href).is_err() => {
             base.join(href).map_or_else(|_| href.to_owned(), String::from)
         }
         _ => href.trim().to_owned(),

@@ -7,7 +7,7 @@ use tadka_flow::{FilledPath, Limits, Text, Value};
 use tadka_gate::{Call, Caller, Claim, Entry, Gate, Halt, Located, Mark, Mode, Offer, Reply, Request, Sent};
 
 use super::frame::Frame;
-use super::item::{Ancestor, Claimed, Item, Items, Ports};
+use super::item::{AllItems, Ancestor, Claimed, Item, Items, Ports};
 use super::node_run::{NodeRun, give};
 use crate::node::Given;
 use crate::{Answer, Output, Result};
@@ -17,8 +17,7 @@ pub struct Context<'a> {
     frame: &'a dyn AnyFrame,
     index: usize,
     item: &'a Item,
-    items: &'a Value,
-    lacks_from: Option<&'a Text>,
+    items: &'a AllItems<'a>,
     number: usize,
     /// Made when it is first needed, which for most items is never.
     call: OnceLock<Call<'a>>,
@@ -74,7 +73,7 @@ impl<'a> Context<'a> {
         node: NodeRun<'a, '_>,
         item: &'a Item,
         number: usize,
-        items: &'a Value,
+        items: &'a AllItems<'a>,
         marks: Vec<Mark>,
     ) -> Self {
         Self {
@@ -82,16 +81,13 @@ impl<'a> Context<'a> {
             index: node.index,
             item,
             items,
-            lacks_from: None,
+
             number,
             call: if marks.is_empty() { OnceLock::new() } else { Call::new(node.caller(), number, marks).into() },
         }
     }
 
-    pub(super) fn lacking(self, lacks_from: Option<&'a Text>) -> Self {
-        Self { lacks_from, ..self }
-    }
-
+    #[inline]
     pub fn item(&self) -> &Value {
         &self.item.value
     }
@@ -113,7 +109,7 @@ impl<'a> Context<'a> {
 
     /// In a dry run: the blocked node that a real run might have got more of this group's items from.
     pub fn lacks_from(&self) -> Option<&Text> {
-        self.lacks_from
+        self.items.lacks_from
     }
 
     pub fn locate(&self, path: &FilledPath) -> Result<Located> {
@@ -244,12 +240,13 @@ impl<'a> Context<'a> {
 }
 
 impl tadka_flow::Context for Context<'_> {
+    #[inline]
     fn item(&self) -> &Value {
         &self.item.value
     }
 
     fn items(&self) -> Value {
-        self.items.clone()
+        self.items.value().clone()
     }
 
     fn ancestor(&self, node: &str) -> Result<Value, String> {
@@ -278,7 +275,8 @@ impl tadka_flow::Context for Context<'_> {
     }
 
     fn limits(&self) -> Limits {
-        let usual = Limits::for_items(if let Value::List(items) = self.items { items.len() } else { 0 });
+        let usual =
+            Limits::for_items(if self.frame.plan().steps[self.index].reads_items { self.items.list.len() } else { 0 });
         Limits {
             time: self.frame.plan().steps[self.index].common.timeout.map_or(usual.time, |timeout| timeout.0),
             ..usual

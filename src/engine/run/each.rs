@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use tadka_flow::{Text, Value};
+use tadka_flow::Text;
 use tadka_gate::{Effect, Halt, Mark};
 
 use super::frame::{Frame, Setting};
-use super::item::{Claimed, Item, Items};
+use super::item::{AllItems, Claimed, Item, Items};
 use super::node_run::{NodeRun, Setback, give};
 use super::progress::Tally;
 use super::{Context, Stop};
@@ -29,7 +29,7 @@ impl NodeRun<'_, '_> {
             None if work.effect() == Effect::Read => READS_AT_ONCE,
             None => 1,
         };
-        let items = self.items_value(&input.list, input.lacks_from.as_ref());
+        let items = AllItems::new(&input.list, input.lacks_from.as_ref());
         let mut waiting = input.list.iter().zip(first..);
         let mut working = FuturesUnordered::new();
         // Results wait here for those before them, so that output keeps input order and a slow item holds up no other.
@@ -73,7 +73,7 @@ impl NodeRun<'_, '_> {
         self,
         item: &Item,
         number: usize,
-        items: &Value,
+        items: &AllItems<'_>,
         marks: Vec<Mark>,
     ) -> (usize, Result<Done, Setback>) {
         let result = match &self.step.work {

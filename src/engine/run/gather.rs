@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use tadka_flow::{NodeState, Text, Value};
 use tadka_gate::{Effect, Halt, Mark};
 
-use super::item::{Item, Items, Ports};
+use super::item::{AllItems, Item, Items, Ports};
 use super::node_run::{MOST_KEPT, NodeRun};
 use super::{Context, without_hogging};
 use crate::node::{AnyGathering, AnyGroup};
@@ -58,8 +58,14 @@ impl<'r> Group<'r> {
 }
 
 impl<'r> NodeRun<'_, 'r> {
-    pub(super) fn gather(self, node: &'r dyn AnyGathering, input: &Items, first: usize, ports: &mut [Items]) {
-        let items = self.items_value(&input.list, input.lacks_from.as_ref());
+    pub(super) fn gather(self, node: &'r dyn AnyGathering, input: &mut Items, first: usize, ports: &mut [Items]) {
+        // The items are moved into their groups, unless an expression may yet ask for them all.
+        let list = if self.step.reads_items && node.looks_at_each() {
+            input.list.clone()
+        } else {
+            std::mem::take(&mut input.list)
+        };
+        let items = AllItems::new(&input.list, input.lacks_from.as_ref());
         let can_let_go = node.reach() == Reach::Stream
             && self.step.is_in_batches
             && self.step.is_last()
@@ -67,37 +73,51 @@ impl<'r> NodeRun<'_, 'r> {
         let mut groups = self.state.groups.lock();
         let groups = &mut **groups.get_or_insert_default();
         let mut has_halted = false;
-        without_hogging(input.list.iter().zip(first..), |(item, number)| {
-            let cx = Context::new(self, item, number, &items, Vec::new());
+        without_hogging(list.into_iter().zip(first..), |(item, number)| {
+            let cx = Context::new(self, &item, number, &items, Vec::new());
             let mut add = || {
                 if has_halted || (number % 64 == 0 && self.frame.is_stopping()) {
                     return Err(Halt::Stopped);
                 }
                 // Most nodes have one group, and most items belong where the last one did.
                 let key = node.group_of(&cx)?;
-                let group = match groups.open.len().checked_sub(1) {
-                    Some(last) if groups.open.last().is_some_and(|(known, _)| *known == key) => &mut groups.open[last],
-                    _ => groups.open.entry(key).or_insert_with(|| Group::new(node)),
+                let at = match groups.open.last() {
+                    Some((last, _)) if *last == key => groups.open.len() - 1,
+                    _ => groups
+                        .open
+                        .get_index_of(&key)
+                        .unwrap_or_else(|| groups.open.insert_full(key, Group::new(node)).0),
                 };
+                let group = &mut groups.open[at];
                 // Adding to a file is not repeated for an entry that an earlier run got this far with.
-                let marks = if node.effect() == Effect::Write { self.marks_for(item) } else { Vec::new() };
-                if self.frame.run.gate.finished_write(&marks).is_none() {
+                let marks = if node.effect() == Effect::Write { self.marks_for(&item) } else { Vec::new() };
+                if marks.is_empty() || self.frame.run.gate.finished_write(&marks).is_none() {
                     group.state.add(&cx)?;
                     group.marks.extend(marks);
                     group.has_work = true;
                 }
-                if can_let_go && groups.kept >= MOST_KEPT && !group.items.is_empty() && item.claims().is_empty() {
-                    group.let_go += 1;
-                } else {
-                    groups.kept += 1;
-                    group.items.push(item.clone());
-                    group.numbers.push(number);
-                }
-                Ok(())
+                Ok(at)
             };
-            if let Err(halt) = add() {
-                self.set_back(std::slice::from_ref(item), Some(number), halt.into(), ports);
-                has_halted = self.frame.is_stopping();
+            let added = add();
+            drop(cx);
+            match added {
+                Ok(at)
+                    if can_let_go
+                        && groups.kept >= MOST_KEPT
+                        && !groups.open[at].items.is_empty()
+                        && item.claims().is_empty() =>
+                {
+                    groups.open[at].let_go += 1
+                }
+                Ok(at) => {
+                    groups.kept += 1;
+                    groups.open[at].items.push(item);
+                    groups.open[at].numbers.push(number);
+                }
+                Err(halt) => {
+                    self.set_back(&[item], Some(number), halt.into(), ports);
+                    has_halted = self.frame.is_stopping();
+                }
             }
         });
     }
@@ -125,15 +145,17 @@ impl<'r> NodeRun<'_, 'r> {
             let number = numbers.first().copied().unwrap_or(0);
             let (heir, all) = (
                 Item::heir_of(if node.reach() == Reach::All { &items } else { &[] }),
-                self.items_value(&items, lacks_from.as_ref()),
+                AllItems::new(&items, lacks_from.as_ref()),
             );
             let subject = if node.reach() == Reach::All { &heir } else { items.first().unwrap_or(&heir) };
-            let cx = Context::new(self, subject, number, &all, marks).lacking(lacks_from.as_ref());
+            let cx = Context::new(self, subject, number, &all, marks);
             let result = match has_work {
                 _ if is_unsettled || self.frame.is_stopping() => Err(Halt::Stopped),
                 true => state.finish(&cx).await,
                 false => Ok(Gathered::Same),
             };
+            drop(cx);
+            drop(all);
             self.tally().done += items.len() + let_go;
             match result {
                 Ok(Gathered::Same) => {

@@ -63,11 +63,33 @@ impl Items {
     }
 }
 
+/// What expressions see as `items`, made when the first one asks.
+pub(super) struct AllItems<'a> {
+    pub list: &'a [Item],
+    pub lacks_from: Option<&'a Text>,
+    value: std::sync::OnceLock<Value>,
+}
+
+impl<'a> AllItems<'a> {
+    pub fn new(list: &'a [Item], lacks_from: Option<&'a Text>) -> Self {
+        Self { list, lacks_from, value: Default::default() }
+    }
+
+    /// With some missing, anything said of all of them would be invented.
+    pub fn value(&self) -> &Value {
+        self.value.get_or_init(|| match self.lacks_from {
+            Some(node) => Value::unknown(format!("the items of {node}")),
+            None => Value::List(self.list.iter().map(|item| item.value.clone()).collect()),
+        })
+    }
+}
+
 impl Item {
     pub fn new(value: Value) -> Self {
         Self { value, trace: None }
     }
 
+    #[inline]
     pub fn child(&self, value: Value, claims: Vec<Claimed>) -> Self {
         let mut child = Self { value, trace: self.trace.clone() };
         if !claims.is_empty() {
@@ -107,6 +129,7 @@ impl Item {
         self.trace.as_ref()?.ancestors.iter().find(|(each, _)| each == node).map(|(_, ancestor)| ancestor)
     }
 
+    #[inline]
     pub fn claims(&self) -> &[Claimed] {
         self.trace.as_ref().map_or(&[], |trace| &trace.claims)
     }

@@ -104,7 +104,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
     }
 
     /// The items for each port, or `None` from a node that waits for more batches.
-    pub async fn work(self, input: Items, is_last: bool) -> Option<Ports> {
+    pub async fn work(self, mut input: Items, is_last: bool) -> Option<Ports> {
         let (first, mut ports) = match self.begin(&input) {
             ControlFlow::Continue(begun) => begun,
             ControlFlow::Break(unsettled) => return Some(unsettled),
@@ -112,7 +112,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
         match &self.step.work {
             Work::Pure(node) => self.apply(&**node, &input, first, &mut ports),
             Work::Gathering(node) => {
-                self.gather(&**node, &input, first, &mut ports);
+                self.gather(&**node, &mut input, first, &mut ports);
                 if !is_last && self.step.work.spans_batches() {
                     self.state.groups.lock().get_or_insert_default().hold_back(ports);
                     return None;
@@ -173,15 +173,6 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             self.settle(input.lacks_from.as_ref(), &ports);
         }
         ports
-    }
-
-    /// What expressions see as `items`. With some missing, anything said of all of them would be invented.
-    pub fn items_value(self, items: &[Item], lacks_from: Option<&Text>) -> Value {
-        match lacks_from {
-            _ if !self.step.reads_items => Value::Null,
-            Some(node) => Value::unknown(format!("the items of {node}")),
-            None => Value::List(items.iter().map(|item| item.value.clone()).collect()),
-        }
     }
 
     /// Call it once for each item, in order: that is what makes a mark the same in every run.

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use tadka_flow::{OnError, Value};
+use tadka_flow::OnError;
 use tadka_gate::Halt;
 
-use super::item::{Item, Items};
+use super::item::{AllItems, Item, Items};
 use super::node_run::{NodeRun, give};
 use super::{Context, without_hogging};
 use crate::{Output, Pure};
@@ -20,7 +20,7 @@ type Halts = Vec<(usize, Halt)>;
 impl NodeRun<'_, '_> {
     pub(super) fn apply(self, node: &dyn Pure, input: &Items, first: usize, ports: &mut [Items]) {
         static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let (list, items) = (&input.list[..], &self.items_value(&input.list, input.lacks_from.as_ref()));
+        let (list, items) = (&input.list[..], &AllItems::new(&input.list, input.lacks_from.as_ref()));
         let mut halts = Halts::new();
         if list.len() < 2 * SMALLEST_SHARE {
             halts = self.apply_to_share(node, list, first, items, ports);
@@ -75,7 +75,7 @@ impl NodeRun<'_, '_> {
         node: &dyn Pure,
         share: &[Item],
         first: usize,
-        items: &Value,
+        items: &AllItems,
         ports: &mut [Items],
     ) -> Halts {
         let (mut output, mut halts) = (Output::default(), Halts::new());

@@ -70,7 +70,11 @@ pub(super) fn list(database: &Connection, home: &Path, filter: &Filter, limit: u
         ("id = ?", filter.id.map(Sql::from)),
         ("flow = ?", filter.flow.clone().map(Sql::from)),
         ("trigger = ?", filter.trigger.clone().map(Sql::from)),
-        ("status = ?", filter.status.map(|status| status.to_string().into())),
+        // Most runs are `ok`, so the newest are found sooner without the index than by sorting it.
+        (
+            if filter.status == Some(Status::Ok) { "+status = ?" } else { "status = ?" },
+            filter.status.map(|status| status.to_string().into()),
+        ),
     ];
     let (mut conditions, mut values): (Vec<&str>, Vec<Sql>) =
         compared.into_iter().filter_map(|(condition, value)| Some((condition, value?))).unzip();

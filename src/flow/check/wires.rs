@@ -93,10 +93,19 @@ impl Flow {
     }
 
     fn check_ancestors(&mut self, indexes: &HashMap<String, usize>, sources: &[Vec<usize>], are_wires_sound: bool) {
+        // Many nodes of a long flow look back to the same one, and each need only find the one before it.
+        let mut descents = HashSet::new();
         for node in 0..self.nodes.len() {
             for name in self.nodes[node].uses.nodes.clone() {
                 let why = match self.find_node(indexes, &name) {
-                    Ok(ancestor) if !are_wires_sound || graph::route(sources, ancestor, node).is_some() => continue,
+                    Ok(ancestor)
+                        if !are_wires_sound
+                            || sources[node].iter().any(|&source| descents.contains(&(ancestor, source)))
+                            || graph::route(sources, ancestor, node).is_some() =>
+                    {
+                        descents.insert((ancestor, node));
+                        continue;
+                    }
                     Ok(_) => format!(
                         "`nodes.{name}` is the item that `{name}` gave on the way here, and no wires lead from it to `{}`",
                         self.nodes[node].id

@@ -39,6 +39,13 @@ impl Operator {
     }
 
     pub fn apply(self, left: &Value, right: &Value) -> Result<Value, String> {
+        if let (Value::Int(left), Value::Int(right)) = (left, right) {
+            match self {
+                Self::Add if let Some(sum) = left.checked_add(*right) => return Ok(Value::Int(sum)),
+                Self::Multiply if let Some(product) = left.checked_mul(*right) => return Ok(Value::Int(product)),
+                _ => {}
+            }
+        }
         Ok(Value::Bool(match self {
             Self::Equal => equal(left, right),
             Self::NotEqual => !equal(left, right),
@@ -88,6 +95,7 @@ pub(super) enum Number {
 
 impl Number {
     /// A number, or text that spells one: CSV cells and query values are text.
+    #[inline]
     pub fn of(value: &Value) -> Option<Self> {
         match value {
             Value::Int(number) => Some(Self::Whole((*number).into())),
@@ -107,12 +115,16 @@ impl Number {
 
     pub fn float(self) -> f64 {
         match self {
-            Self::Whole(number) => number as f64,
+            // Converting 128 bits is a slow library call.
+            Self::Whole(number) => i64::try_from(number).map_or_else(|_| wide_to_float(number), |narrow| narrow as f64),
             Self::Fraction(number) => number,
         }
     }
 
     pub fn compare(self, other: Self) -> Ordering {
+        if let (Self::Whole(left), Self::Whole(right)) = (self, other) {
+            return left.cmp(&right);
+        }
         let whole_part = |number| match number {
             Self::Whole(whole) => whole,
             Self::Fraction(fraction) => fraction as i128,
@@ -132,16 +144,25 @@ impl Number {
     }
 }
 
+#[inline]
 pub(super) fn needs_number(value: &Value) -> Result<Number, String> {
-    Number::of(value).ok_or_else(|| match value {
+    Number::of(value).ok_or_else(|| why_no_number(value))
+}
+
+#[cold]
+fn why_no_number(value: &Value) -> String {
+    match value {
         Value::Null => "null is not a number; give it a default, as in `(item.amount ?? 0)`".into(),
         Value::Text(text) if text.contains(',') && text.contains(|letter: char| letter.is_ascii_digit()) => format!(
             "{} is not a number, because its comma could mean decimals or thousands; write `.replace(\",\", \".\")` for the first or `.replace(\",\", \"\")` for the second",
             value.describe()
         ),
-        Value::Text(_) => format!("{} is not a number; test it first with `.is_number()`, or compare it with text in quotes", value.describe()),
+        Value::Text(_) => format!(
+            "{} is not a number; test it first with `.is_number()`, or compare it with text in quotes",
+            value.describe()
+        ),
         other => format!("{} is not a number", other.describe()),
-    })
+    }
 }
 
 /// A boolean, or text that spells one, as spreadsheets save them.
@@ -225,4 +246,9 @@ pub(super) fn in_letter_order(value: &Value, text: &Text) -> Result<Text, String
         }
         _ => Ok(text.clone()),
     }
+}
+
+#[cold]
+fn wide_to_float(number: i128) -> f64 {
+    number as f64
 }

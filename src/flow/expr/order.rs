@@ -46,6 +46,18 @@ impl SortKeys {
 
     /// The positions of the keys in sorted order. Equal keys keep their order.
     pub fn order(&self, descending: bool) -> Vec<usize> {
+        // Small whole numbers, the usual keys, sort with their positions as one integer each.
+        let packed = |(key, position): (&Key, u32)| match key {
+            Key::Number(Number::Whole(number)) => Some(
+                i64::from(i32::try_from(*number).ok().map(|key| if descending { !key } else { key })?) << 32
+                    | i64::from(position),
+            ),
+            _ => None,
+        };
+        if let Some(mut packed) = self.keys.iter().zip(0..).map(packed).collect::<Option<Vec<i64>>>() {
+            packed.sort_unstable();
+            return packed.into_iter().map(|both| both as u32 as usize).collect();
+        }
         let mut order: Vec<usize> = (0..self.keys.len()).collect();
         order.sort_by(|&a, &b| {
             if descending { self.keys[b].compare(&self.keys[a]) } else { self.keys[a].compare(&self.keys[b]) }

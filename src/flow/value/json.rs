@@ -1,6 +1,6 @@
 //! Values to and from serde, built directly so that objects share their keys.
 
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{List, Object, Text, Value};
@@ -66,13 +66,46 @@ impl<'de> Deserialize<'de> for List {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        source.deserialize_any(ValueVisitor)
+        ValueVisitor(None).deserialize(source)
     }
 }
 
-struct ValueVisitor;
+/// Holds the value that stood at the same place in the element before, whose keys this one is likely to have too.
+#[derive(Clone, Copy)]
+struct ValueVisitor<'a>(Option<&'a Value>);
 
-impl<'de> Visitor<'de> for ValueVisitor {
+/// Reads a key, and gives it only if it is not the one expected.
+struct UnexpectedKey<'a>(Option<&'a Text>);
+
+impl<'de> DeserializeSeed<'de> for ValueVisitor<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Value, D::Error> {
+        source.deserialize_any(self)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for UnexpectedKey<'_> {
+    type Value = Option<Text>;
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Option<Text>, D::Error> {
+        source.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for UnexpectedKey<'_> {
+    type Value = Option<Text>;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a key")
+    }
+
+    fn visit_str<E>(self, key: &str) -> Result<Option<Text>, E> {
+        Ok(self.0.is_none_or(|expected| expected != key).then(|| key.into()))
+    }
+}
+
+impl<'de> Visitor<'de> for ValueVisitor<'_> {
     type Value = Value;
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -104,12 +137,46 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| source.next_element().transpose()).collect::<Result<List, _>>().map(Value::List)
+        let like_first = if let Some(Value::List(like)) = self.0 { like.first() } else { None };
+        let mut values = Vec::new();
+        while let Some(value) = source.next_element_seed(ValueVisitor(values.last().or(like_first)))? {
+            values.push(value);
+        }
+        Ok(values.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| source.next_entry::<Text, Value>().transpose())
-            .collect::<Result<Object, _>>()
-            .map(Value::Object)
+        let Some(Value::Object(like)) = self.0 else { return rest_of_object(std::iter::empty(), source) };
+        let mut values = Vec::with_capacity(like.len());
+        let mut expected = like.iter();
+        loop {
+            let (key, like_value) = expected.next().unzip();
+            match source.next_key_seed(UnexpectedKey(key))? {
+                Some(None) => values.push(source.next_value_seed(ValueVisitor(like_value))?),
+                None if key.is_none() => return Ok(Object::new(like.keys().clone(), values).into()),
+                None => return Ok(Object::from_iter(like.keys().iter().cloned().zip(values)).into()),
+                Some(Some(other)) => {
+                    let so_far = like
+                        .keys()
+                        .iter()
+                        .take(values.len())
+                        .cloned()
+                        .zip(values)
+                        .chain([(other, source.next_value()?)]);
+                    return rest_of_object(so_far, source);
+                }
+            }
+        }
     }
+}
+
+fn rest_of_object<'de, A: MapAccess<'de>>(
+    so_far: impl Iterator<Item = (Text, Value)>,
+    mut source: A,
+) -> Result<Value, A::Error> {
+    so_far
+        .map(Ok)
+        .chain(std::iter::from_fn(|| source.next_entry().transpose()))
+        .collect::<Result<Object, _>>()
+        .map(Value::Object)
 }

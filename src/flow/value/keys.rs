@@ -74,6 +74,7 @@ impl Keys {
         Self(Arc::new(Names { set: names.into_iter().collect(), ignores_case: true }))
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.set.len()
     }
@@ -86,10 +87,14 @@ impl Keys {
         self.0.set.iter()
     }
 
+    #[inline]
     pub fn position(&self, name: &str) -> Option<usize> {
+        // Among a few names, comparing is quicker than hashing.
+        let exact =
+            if self.len() <= 8 { self.iter().position(|key| key == name) } else { self.0.set.get_index_of(name) };
         let is_alike =
             |key: &Text| key.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase));
-        self.0.set.get_index_of(name).or_else(|| self.0.ignores_case.then(|| self.iter().position(is_alike))?)
+        exact.or_else(|| self.0.ignores_case.then(|| self.iter().position(is_alike))?)
     }
 
     /// Adds a name that is not there yet, and gives its position.

@@ -39,12 +39,14 @@ struct Extent {
 }
 
 impl Extent {
+    #[inline]
     fn around(values: &[Value]) -> Self {
         let mut extent = Self { bytes: 2, depth: 1, has_unknown: false };
         values.iter().for_each(|value| extent.include(value));
         extent
     }
 
+    #[inline]
     fn include(&mut self, value: &Value) {
         let inner = value.extent();
         self.bytes = self.bytes.saturating_add(inner.bytes);
@@ -72,6 +74,7 @@ impl Value {
     }
 
     /// The field, if this is an object that has it.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         if let Self::Object(object) = self { object.get(key) } else { None }
     }
@@ -89,6 +92,7 @@ impl Value {
     }
 
     /// Where the first unknown part would have come from.
+    #[inline]
     pub fn first_unknown(&self) -> Option<&Text> {
         match self {
             Self::Unknown(origin) => Some(origin),
@@ -99,6 +103,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn require_known(&self) -> Result<(), crate::EvalError> {
         self.first_unknown().map_or(Ok(()), |origin| Err(crate::EvalError::Unknown(origin.clone())))
     }
@@ -122,6 +127,7 @@ impl Value {
         self.extent().bytes
     }
 
+    #[inline]
     pub fn check_limits(&self) -> Result<(), String> {
         let extent = self.extent();
         if extent.depth > Self::MAX_DEPTH {
@@ -148,6 +154,7 @@ impl Value {
         }
     }
 
+    #[inline]
     fn extent(&self) -> Extent {
         match self {
             Self::List(list) => list.extent(),

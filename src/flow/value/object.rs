@@ -18,20 +18,24 @@ struct Fields {
 
 impl Object {
     /// Keys past the end of `values` get null.
+    #[inline]
     pub fn new(keys: Keys, mut values: Vec<Value>) -> Self {
         values.resize(keys.len(), Value::Null);
         let extent = Extent::around(&values);
         Self(Arc::new(Fields { keys, values, extent }))
     }
 
+    #[inline]
     pub fn keys(&self) -> &Keys {
         &self.0.keys
     }
 
+    #[inline]
     pub fn values(&self) -> &[Value] {
         &self.0.values
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.values.len()
     }
@@ -40,6 +44,7 @@ impl Object {
         self.0.values.is_empty()
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.values.get(self.0.keys.position(key)?)
     }
@@ -104,6 +109,7 @@ impl Object {
         Arc::as_ptr(&self.0).addr()
     }
 
+    #[inline]
     pub(super) fn extent(&self) -> Extent {
         self.0.extent
     }

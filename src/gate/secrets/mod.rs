@@ -94,7 +94,7 @@ impl Secrets {
 
     /// As `seal`, of the value's JSON.
     pub fn seal_value(&self, value: &Value) -> Result<Vec<u8>, String> {
-        let mut plain = Vec::with_capacity(512);
+        let mut plain = Vec::with_capacity(256 + value.weight().min(64_000_000) as usize * 2);
         plain.push(PLAIN);
         serde_json::to_writer(&mut plain, value).map_err(|error| error.to_string())?;
         if self.is_in(&plain) { self.seal(&plain[1..]) } else { Ok(plain) }
