@@ -45,6 +45,8 @@ fn a_csv_file_gives_the_same_rows_however_it_was_saved() {
 fn odd_columns_lose_nothing() {
     assert_eq!(read("a.csv", ",a,a\n1,2,3\n", "").output("read"), json!([{ "column_1": "1", "a": "2", "a_2": "3" }]));
     assert_eq!(read("a.csv", "name,,\nA,1,2\nB,3,4\n", "").column("read", "column_3"), json!(["2", "4"]));
+    let wide = format!("{}last\n{}2\n", format!("{},", "name".repeat(25)).repeat(3_000), "1,".repeat(3_000));
+    assert_eq!(read("a.csv", wide, "").column("read", "last"), json!(["2"]));
     assert_eq!(read("a.csv", "1,2\n", "header = false").output("read"), json!([{ "column_1": "1", "column_2": "2" }]));
     assert_eq!(read("a.csv", "a;b\n1,5;2,5\n", "").output("read"), json!([{ "a": "1,5", "b": "2,5" }]));
     assert_eq!(read("a.csv", "name\nDal\nRice\n", "").column("read", "name"), json!(["Dal", "Rice"]));

@@ -111,6 +111,21 @@ fn a_digest_outlasts_its_receivers_outage() {
 }
 
 #[test]
+fn the_finished_writes_of_a_digest_are_not_repeated() {
+    let (sink, failing) = failing_for("b");
+    let nodes = [
+        ("all", "aggregate", "fields.list = '{{ items }}'"),
+        ("each", "split", "list = '{{ item.list }}'"),
+        ("post", "http", &*sink.post()),
+    ];
+    let project = watching(&nodes, &["a", "b", "c"]);
+    project.run(json!({})).failure_at("post");
+    *failing.lock().unwrap() = "";
+    assert_eq!([(); 2].map(|()| project.run(json!({})).code), [0; 2]);
+    assert_eq!(sink.received("title"), json!(["a", "b", "b", "c"]));
+}
+
+#[test]
 fn a_filtered_or_skipped_entry_is_seen() {
     let (sink, _) = failing_for("b");
     let project = watching(

@@ -1,6 +1,6 @@
 //! Rows from a CSV file as people really save it: any separator, a title above the header, empty rows.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{Cursor, Read};
 
 use csv::{ByteRecord, StringRecord};
@@ -9,6 +9,7 @@ use tadka_flow::{Keys, Object, Text, Value};
 const SAMPLE_BYTES: u64 = 256_000;
 /// Read after the file's last line. The reader takes a quote that is never closed in silence, and this then ends up in its cell.
 const END: &str = "\n\u{4}";
+const MOST_SAMPLES: usize = 64;
 const SAMPLE_ROWS: usize = 200;
 
 /// How a file is laid out, judged from its start.
@@ -149,7 +150,13 @@ impl CsvRows {
         has_header: bool,
     ) -> Result<Self, String> {
         let mut start = Vec::new();
-        source.by_ref().take(SAMPLE_BYTES).read_to_end(&mut start).map_err(|error| error.to_string())?;
+        // A very wide file needs more, to show a few whole rows.
+        for _ in 0..MOST_SAMPLES {
+            let more = source.by_ref().take(SAMPLE_BYTES).read_to_end(&mut start).map_err(|error| error.to_string())?;
+            if more == 0 || start.iter().filter(|byte| matches!(byte, b'\n' | b'\r')).nth(16).is_some() {
+                break;
+            }
+        }
         if start.contains(&0) {
             return Err(super::read_file::NOT_TEXT.into());
         }
@@ -258,11 +265,15 @@ impl Iterator for CsvRows {
 
 /// A name for every column: one with none is called after its place, and a repeated one gets a number.
 fn column_keys<'a>(names: impl Iterator<Item = &'a str>) -> Keys {
-    let mut taken = HashSet::new();
+    let (mut taken, mut repeats) = (HashSet::new(), HashMap::new());
     let unique = |(name, place): (&str, usize)| {
         let stem = if name.is_empty() { format!("column_{place}") } else { name.to_owned() };
-        let mut candidates = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
-        Text::from(candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default())
+        let mut candidate = stem.clone();
+        while !taken.insert(candidate.clone()) {
+            candidate =
+                format!("{stem}_{}", repeats.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(2));
+        }
+        Text::from(candidate)
     };
     Keys::of_columns(names.zip(1..).map(unique))
 }

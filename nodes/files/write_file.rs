@@ -225,7 +225,8 @@ fn write_csv(
         };
         layout.header.iter().map(column_for).collect()
     };
-    if let Some(extra) = columns.iter().find(|column| !order.contains(&Some(column))) {
+    let placed: IndexSet<&Text> = order.iter().flatten().copied().collect();
+    if let Some(extra) = columns.iter().find(|column| !placed.contains(column)) {
         return Err(format!(
             "its header has no column `{extra}`; add one, or choose the fields with `set` and `keep = false`"
         )

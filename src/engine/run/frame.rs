@@ -196,7 +196,9 @@ impl<'r> Frame<'r> {
 
     /// Notes that the entries behind these items did not get to the end, so that they come again.
     pub fn leave_unfinished(&self, items: &[Item], has_failed: bool) {
-        let claims = || items.iter().flat_map(Item::own_claims);
+        // The items split from one digest all share its list of entries.
+        let claims =
+            || items.chunk_by(|a, b| std::ptr::eq(a.claims(), b.claims())).flat_map(|alike| alike[0].own_claims());
         // When a digest of several entries fails, none of them is to blame.
         let has_failed =
             has_failed && claims().next().is_some_and(|first| claims().all(|claim| claim.entry == first.entry));

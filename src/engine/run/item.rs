@@ -1,8 +1,9 @@
 //! An item with what the engine must remember of where it came from.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use tadka_flow::{Text, Value};
 use tadka_gate::EntryId;
 
@@ -16,7 +17,9 @@ pub(super) struct Item {
 #[derive(Clone, Default)]
 struct Trace {
     ancestors: Vec<(Text, Ancestor)>,
-    claims: Vec<Claimed>,
+    claims: Arc<Vec<Claimed>>,
+    /// What its finished writes are remembered under: its entries, with those of a digest standing as one.
+    markers: Vec<Claimed>,
 }
 
 #[derive(Clone)]
@@ -93,7 +96,9 @@ impl Item {
     pub fn child(&self, value: Value, claims: Vec<Claimed>) -> Self {
         let mut child = Self { value, trace: self.trace.clone() };
         if !claims.is_empty() {
-            child.trace_mut().claims.extend(claims);
+            let trace = child.trace_mut();
+            trace.markers.extend(claims.iter().cloned());
+            Arc::make_mut(&mut trace.claims).extend(claims);
         }
         child
     }
@@ -101,9 +106,15 @@ impl Item {
     /// An item with no value yet, descended from all of `parents`.
     pub fn heir_of(parents: &[Item]) -> Self {
         let mut merged = Trace::default();
-        let mut entries = HashSet::new();
+        let (mut claims, mut entries) = (Vec::new(), BTreeSet::new());
+        let (mut markers, mut marked, mut shared) = (Vec::new(), HashSet::new(), HashSet::new());
         for trace in parents.iter().filter_map(|parent| parent.trace.as_ref()) {
-            merged.claims.extend(trace.claims.iter().filter(|claim| entries.insert(claim.entry)).cloned());
+            if shared.insert(Arc::as_ptr(&trace.claims)) {
+                claims.extend(trace.claims.iter().filter(|claim| entries.insert(claim.entry)).cloned());
+                markers.extend(
+                    trace.markers.iter().filter(|marker| marked.insert((marker.entry, &marker.entered_by))).cloned(),
+                );
+            }
             for (node, ancestor) in &trace.ancestors {
                 match (merged.ancestors.iter_mut().find(|(known, _)| known == node), ancestor) {
                     (None, _) => merged.ancestors.push((node.clone(), ancestor.clone())),
@@ -112,6 +123,15 @@ impl Item {
                 }
             }
         }
+        // The same entries make the same digest, and a write made of it is not repeated.
+        if let [first, _, ..] = &markers[..] {
+            let digest = Sha256::digest(entries.iter().flat_map(|entry| entry.to_le_bytes()).collect::<Vec<u8>>());
+            markers = vec![Claimed {
+                entry: first.entry,
+                entered_by: format!("{}{}/", first.entered_by, hex::encode(&digest[..8])).into(),
+            }];
+        }
+        (merged.claims, merged.markers) = (claims.into(), markers);
         let is_empty = merged.ancestors.is_empty() && merged.claims.is_empty();
         Self { value: Value::Null, trace: (!is_empty).then(|| merged.into()) }
     }
@@ -131,7 +151,11 @@ impl Item {
 
     #[inline]
     pub fn claims(&self) -> &[Claimed] {
-        self.trace.as_ref().map_or(&[], |trace| &trace.claims)
+        self.trace.as_ref().map_or(&[], |trace| &trace.claims[..])
+    }
+
+    pub fn markers(&self) -> &[Claimed] {
+        self.trace.as_ref().map_or(&[], |trace| &trace.markers)
     }
 
     /// The entries claimed in the flow that the item is in, which that flow answers for.

@@ -183,7 +183,7 @@ impl<'f, 'r> NodeRun<'f, 'r> {
             *arrival += 1;
             Mark { entry: claim.entry, slot: format!("{}{}#{arrival}", claim.entered_by, self.step.id).into() }
         };
-        item.claims().iter().map(mark).collect()
+        item.markers().iter().map(mark).collect()
     }
 
     /// Applies `on_error` to one item, numbered, or to a group.
