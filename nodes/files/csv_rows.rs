@@ -67,12 +67,8 @@ impl Layout {
                     .is_some_and(|row| row.iter().all(is_name) && !row.as_slice().contains(&b'"'));
                 (width > 1, has_header, times, width)
             };
-            b"|,;\t"
-                .iter()
-                .copied()
-                .max_by_key(|separator| Some(fit(separator)).filter(|fit| fit.0))
-                .filter(|separator| fit(separator).0)
-                .unwrap_or(b',')
+            let fits = b"|,;\t".iter().map(|separator| (*separator, fit(separator)));
+            fits.filter(|(_, fit)| fit.0).max_by_key(|(_, fit)| *fit).map_or(b',', |(separator, _)| separator)
         });
         let rows = sample_rows(start, separator);
         let (width, _) = usual(rows.iter().map(extent));

@@ -2,7 +2,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tadka_engine::{Behaviour, Context, Declaration, Faults, Gathered, Gathering, Reach, Result};
-use tadka_flow::{Duration, Family, Template};
+use tadka_flow::{Duration, Family, Template, parse_time};
 
 /// Waits, then passes its items on together.
 ///
@@ -32,7 +32,7 @@ impl Declaration for Wait {
         if let Some(Err(why)) = self.duration.as_ref().and_then(Template::literal).map(str::parse::<Duration>) {
             faults.report("duration", why);
         }
-        if let Some(Err(why)) = self.until.as_ref().and_then(Template::literal).map(time) {
+        if let Some(Err(why)) = self.until.as_ref().and_then(Template::literal).map(parse_time) {
             faults.report("until", why);
         }
     }
@@ -52,7 +52,7 @@ impl Gathering for Wait {
         match self.until {
             // Only a dry run meets an unknown time, and it does not wait.
             _ if cx.has_met_unknown() => {}
-            Some(_) => latest.until = latest.until.max(Some(time(&text)?)),
+            Some(_) => latest.until = latest.until.max(Some(parse_time(&text)?)),
             None => latest.duration = latest.duration.max(text.parse::<Duration>()?.0),
         }
         Ok(())
@@ -62,8 +62,4 @@ impl Gathering for Wait {
         cx.wait(|now| latest.until.unwrap_or(now + latest.duration)).await?;
         Ok(Gathered::Same)
     }
-}
-
-fn time(text: &str) -> Result<DateTime<Utc>, String> {
-    text.trim().parse().map_err(|_| format!("{text:?} is not a time with a zone, such as 2027-03-01T09:00:00Z"))
 }

@@ -42,9 +42,7 @@ impl Declaration for PageChange {
 
     fn check(&self, faults: &mut Faults) {
         web::check_interval(Some(self.every), faults);
-        if !self.url.may_be_web_address() {
-            faults.report("url", "a URL starts with https:// or http://");
-        }
+        web::check_url(&self.url, faults);
         if let Err(why) = self.selector() {
             faults.report("selector", why);
         }

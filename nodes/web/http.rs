@@ -68,9 +68,7 @@ json = { text = "{{ item.title }}" }"#;
             ("form", self.form.is_some()),
             ("text", self.text.is_some()),
         ]);
-        if !self.url.may_be_web_address() {
-            faults.report("url", "a URL starts with https:// or http://");
-        }
+        super::check_url(&self.url, faults);
         super::check_json(self.json.as_ref(), faults);
     }
 

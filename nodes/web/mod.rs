@@ -50,6 +50,12 @@ pub async fn get_if_changed(
     Ok(Some(cx.read(&request).await?).filter(|reply| reply.head.status != 304))
 }
 
+pub fn check_url(url: &tadka_flow::Url, faults: &mut Faults) {
+    if !url.may_be_web_address() {
+        faults.report("url", "a URL starts with https:// or http://");
+    }
+}
+
 pub fn check_interval(every: Option<Duration>, faults: &mut Faults) {
     match every {
         Some(_) if faults.has_input => {

@@ -60,6 +60,10 @@ pub struct Size(pub u64);
 
 schema_of_kind!(Size => Kind::Text, Duration => Kind::Duration, Rate => Kind::Rate);
 
+pub fn parse_time(text: &str) -> Result<chrono::DateTime<chrono::Utc>, String> {
+    text.trim().parse().map_err(|_| format!("{text:?} is not a time with a zone, such as 2027-03-01T09:00:00Z"))
+}
+
 impl FromStr for Duration {
     type Err = String;
 

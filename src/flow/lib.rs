@@ -16,7 +16,7 @@ mod words;
 
 pub use catalogue::{Catalogue, Family, Kind, NodeType, OneOrMore, Role, Setting};
 pub use check::{Flow, Node, Wire, check};
-pub use common::{Common, Duration, OnError, Rate, Size};
+pub use common::{Common, Duration, OnError, Rate, Size, parse_time};
 pub use document::{Document, EditError, NodeEntry, Source};
 pub use expr::{Code, Context, EvalError, Expression, Limits, Metered, Scope, SortKeys, Uses};
 pub use history::{Change, Difference, Replay, RunInfo, RunQuery};

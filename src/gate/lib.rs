@@ -20,7 +20,7 @@ pub use files::{
     refuse_folder_name, write_atomically,
 };
 pub use gate::{Gate, Log, Mode, World};
-pub use http::{Body, HttpHead, HttpRequest, charset_of};
+pub use http::{Body, HttpHead, HttpRequest, charset_of, header_texts};
 pub use journal::{Claim, Claimed, Entry, EntryId, Intent, Journal, Mark, Offer, Place, Record, Step};
 pub use request::{Effect, Failure, Fate, Foresight, Halt, Reply, Request, Sent, Surroundings};
 pub use secrets::{KeyPlace, SecretStore, Secrets, Stamp};

@@ -99,14 +99,14 @@ impl Host {
                 engine.history_size(limit).await.map(|(bytes, limit)| Event::History { bytes, limit })?
             }
             Command::Next { flow, after, count } => {
-                let parse = |time: String| {
-                    time.parse()
-                        .map_err(|_| format!("{time:?} is not a time with a zone, such as 2027-03-01T09:00:00Z"))
-                };
                 if count > MOST_TIMES {
                     return Err(format!("the most times that can be listed is {MOST_TIMES}").into());
                 }
-                Event::Times(engine.next_times(open(flow)?, after.map_or(Ok(engine.clock().now()), parse)?, count)?)
+                Event::Times(engine.next_times(
+                    open(flow)?,
+                    after.as_deref().map_or(Ok(engine.clock().now()), tadka_flow::parse_time)?,
+                    count,
+                )?)
             }
             Command::Preview { path, sample } => {
                 Event::Previewed(engine.preview(Sources::open(&path, None)?, sample, &quietly().control).await?.into())

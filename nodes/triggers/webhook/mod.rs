@@ -165,19 +165,9 @@ impl Hook for Listening {
                 return Err(Answer::json(200, serde_json::json!({ "challenge": body.get("challenge") })));
             }
             let is_credential = |name: &str| name == "authorization" && self.secret.is_some();
-            let joined = |name| {
-                head.headers
-                    .get_all(name)
-                    .iter()
-                    .map(|value| String::from_utf8_lossy(value.as_bytes()))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            };
-            let headers: Object = head
-                .headers
-                .keys()
-                .filter(|name| !is_credential(name.as_str()))
-                .map(|name| (name.as_str(), joined(name).into()))
+            let headers: Object = tadka_gate::header_texts(&head.headers)
+                .filter(|(name, _)| !is_credential(name))
+                .map(|(name, text)| (name, text.into()))
                 .collect();
             let id = auth::delivery_id(self.auth, delivery, &body);
             Ok(Admitted {

@@ -156,7 +156,7 @@ fn time(time: Option<DateTime<Utc>>) -> Option<String> {
 /// An id that is the same on every fetch, for an entry that has none.
 fn digest(parts: &[Option<&str>]) -> String {
     let text = parts.iter().map(|part| part.unwrap_or_default()).collect::<Vec<_>>().join("\n");
-    Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(text)[..16])
 }
 
 /// Says so if the text is a web page, and names the feeds that it links to.

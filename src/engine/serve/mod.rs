@@ -229,9 +229,13 @@ impl Server {
         }
     }
 
+    /// The flow's name, or else its id.
+    fn name_of(&self, flow: &str) -> String {
+        self.flows.read().get(flow).and_then(|live| live.prepared.plan.name.clone()).unwrap_or_else(|| flow.to_owned())
+    }
+
     fn announce(&self, flow: &str, message: String, is_urgent: bool) {
-        let name = self.flows.read().get(flow).and_then(|live| live.prepared.plan.name.clone());
-        (self.tell)(Notice { flow: name.unwrap_or_else(|| flow.to_owned()), message, is_urgent });
+        (self.tell)(Notice { flow: self.name_of(flow), message, is_urgent });
     }
 }
 

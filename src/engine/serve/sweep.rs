@@ -89,11 +89,10 @@ impl Server {
     }
 
     fn failure_item(&self, run: &RunInfo) -> Value {
-        let name = self.flows.read().get(&run.flow).and_then(|live| live.prepared.plan.name.clone());
         let (node, message) = run.error.clone().map(|error| (error.node, error.message)).unzip();
         let fields = [
             ("flow", run.flow.as_str().into()),
-            ("name", name.as_ref().unwrap_or(&run.flow).as_str().into()),
+            ("name", self.name_of(&run.flow).into()),
             ("run", run.id.as_str().into()),
             ("status", run.status.to_string().into()),
             ("node", node.into()),

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use tadka_flow::{Object, Value};
+use tadka_flow::Value;
 
 use super::Located;
 use crate::{Effect, Failure, Reply, Request, Surroundings, blocking};
@@ -107,7 +107,7 @@ impl Request for ListFiles {
     }
 
     fn show(&self) -> Value {
-        Object::from_iter([("path", self.place.path.display().to_string().into())]).into()
+        super::read::show(&self.place)
     }
 
     async fn perform(&self, _: &Surroundings<'_>) -> Result<Reply<Vec<Listed>>, Failure> {

@@ -51,7 +51,7 @@ fn read_up_to(source: impl Read, most: u64) -> std::io::Result<Bytes> {
     Ok(bytes.into())
 }
 
-fn show(file: &Located) -> Value {
+pub(super) fn show(file: &Located) -> Value {
     Object::from_iter([("path", file.path.display().to_string().into())]).into()
 }
 

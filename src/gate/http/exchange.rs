@@ -140,16 +140,7 @@ async fn read(
     secrets: &Secrets,
 ) -> Result<Reply<HttpHead>, Failure> {
     let status = response.status();
-    let joined = |name| {
-        response
-            .headers()
-            .get_all(name)
-            .iter()
-            .map(|value| String::from_utf8_lossy(value.as_bytes()))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let headers = response.headers().keys().map(|name| (name.to_string(), joined(name))).collect();
+    let headers = super::header_texts(response.headers()).map(|(name, text)| (name.to_owned(), text)).collect();
     let head = HttpHead { status: status.as_u16(), headers, url: response.url().to_string() };
     // The status says that the write was done, so losing the rest must not lead to its being sent again unasked.
     let cut_short = if effect == Effect::Write { Fate::InDoubt } else { Fate::Answered };

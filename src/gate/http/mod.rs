@@ -65,6 +65,14 @@ impl HttpHead {
     }
 }
 
+/// Each name once, with its values joined.
+pub fn header_texts(headers: &HeaderMap) -> impl Iterator<Item = (&str, String)> {
+    headers.keys().map(|name| {
+        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        (name.as_str(), values.collect::<Vec<_>>().join(", "))
+    })
+}
+
 pub fn charset_of(content_type: &str) -> Option<&'static encoding_rs::Encoding> {
     let content_type = content_type.to_ascii_lowercase();
     let label = content_type.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="))?;
